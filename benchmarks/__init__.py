@@ -1,0 +1,1 @@
+"""napari-cc beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,86 @@
+"""Run napari-cc beside its peers, check that the results agree, and print the ratios."""
+
+import argparse
+import dataclasses
+import json
+import platform
+import re
+import statistics
+import sys
+from pathlib import Path
+
+import napari_cc as cc
+
+from . import labelling_cpu, labelling_gpu
+from .harness import Outcome, Row, run_case
+from .inputs import Images
+
+ROWS = [*labelling_cpu.ROWS, *labelling_gpu.ROWS]
+#: A case this close to its floor has nothing left to gain.
+NEAR_FLOOR = 1.25
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="?", default="", help="a regular expression for row names")
+    parser.add_argument("--cases", default="", help="a regular expression for case names")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--threads", type=int, help="our thread cap; peers keep every core")
+    parser.add_argument("--seconds", type=float, default=0.3, help="timing per contender and case")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--json", type=Path, help="also write every outcome to this file")
+    options = parser.parse_args()
+    if options.threads:
+        cc.set_threads(options.threads)
+
+    images = Images(options.device, options.seed)
+    print(f"{platform.machine()}, {cc.get_threads()} threads{_gpu_name(images)}")
+    results: list[tuple[Row, list[Outcome]]] = []
+    for row in ROWS:
+        if row.device == options.device and re.search(options.rows, row.name):
+            print(f"\n{row.name:<40}  ours ms  peer ms  ratio floor ms memory  fastest peer")
+            outcomes = []
+            for name, make in row.cases(images):
+                if re.search(options.cases, name):
+                    outcomes.append(run_case(row, name, make(), options.seconds))
+                    _print_case(outcomes[-1])
+            results += [(row, outcomes)] if outcomes else []
+
+    _print_summary(results)
+    everything = [outcome for _, outcomes in results for outcome in outcomes]
+    if options.json:
+        options.json.write_text(json.dumps(list(map(dataclasses.asdict, everything)), indent=1))
+    return int(any(outcome.disagreeing for outcome in everything))
+
+
+def _gpu_name(images: Images) -> str:
+    if not images.on_gpu:
+        return ""
+    return ", " + images.xp.cuda.runtime.getDeviceProperties(0)["name"].decode()
+
+
+def _print_case(outcome: Outcome) -> None:
+    differs = f"  DIFFERS FROM {', '.join(outcome.disagreeing)}" if outcome.disagreeing else ""
+    print(
+        f"  {outcome.case:<38} {outcome.ours:8.3f} {outcome.peer:8.3f} {outcome.ratio:6.1f} "
+        f"{outcome.floor:8.3f} {outcome.memory:6.0%}  {outcome.peer_name}{differs}",
+        flush=True,
+    )
+
+
+def _print_summary(results: list[tuple[Row, list[Outcome]]]) -> None:
+    print("\n| Operation | Cases | Mean ratio | Target | Lowest ratio | Near floor |")
+    print("|---|---|---|---|---|---|")
+    for row, outcomes in results:
+        mean = statistics.geometric_mean(outcome.ratio for outcome in outcomes)
+        worst = min(outcomes, key=lambda outcome: outcome.ratio)
+        near = sum(outcome.ours <= NEAR_FLOOR * outcome.floor for outcome in outcomes)
+        target = f"{row.target:g}×" if row.target else "none"
+        print(
+            f"| {row.name} | {len(outcomes)} | {mean:.1f}× | {target} "
+            f"| {worst.ratio:.1f}× ({worst.case}) | {near} |"
+        )
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,41 @@
+"""Small tools for writing rows."""
+
+import importlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from .harness import Case
+from .inputs import Array, Images, Named
+
+Cases = Callable[[Images], Iterator[tuple[str, Callable[[], Case]]]]
+
+
+def over(
+    inputs: Callable[[Images], Iterable[Named]], case: Callable[[Array], Case], only: str = ""
+) -> Cases:
+    """The cases that `case` makes of each input whose name contains `only`."""
+
+    def cases(images: Images) -> Iterator[tuple[str, Callable[[], Case]]]:
+        for name, make in inputs(images):
+            if only in name:
+                yield name, partial(lambda make: case(make()), make)
+
+    return cases
+
+
+def library(name: str) -> Any:
+    """Import a peer when its row runs, so that a machine needs only the peers it can use."""
+    return importlib.import_module(name)
+
+
+def equal(ours: Array, theirs: Array) -> bool:
+    return ours.shape == theirs.shape and bool((ours == theirs).all())
+
+
+def renumbering(ours: Array, theirs: Array, xp: Any) -> Array | None:
+    """The peer's id for each of ours, or None unless both split the image into the same objects."""
+    theirs_of = xp.zeros(int(ours.max()) + 1, theirs.dtype)
+    theirs_of[ours] = theirs
+    one_to_one = len(xp.unique(theirs_of)) == len(theirs_of) and theirs_of[0] == 0
+    return theirs_of if one_to_one and equal(theirs_of[ours], theirs) else None

@@ -1,0 +1,82 @@
+"""Array kinds: what comes in, how it reaches a back end, and what goes back."""
+
+import math
+from types import ModuleType
+
+import numpy as np
+
+from .. import cpu, cuda
+from ..common.types import Array
+from . import memory
+from .arguments import as_dtype
+
+_DLPACK_GPU = (2, 13)  # CUDA and CUDA managed memory
+_PIXEL_TYPES = "bool, an integer type, float16, float32 or float64"
+
+
+def accept(value: object, name: str) -> Array:
+    """Return an argument as a NumPy or CuPy array of a supported dtype, if possible with no copy."""
+    array = value if type(value) is np.ndarray else _convert(value, name)
+    if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:
+        as_dtype(f"the dtype of {name}", array.dtype, "buif", _PIXEL_TYPES)
+    return array
+
+
+def _convert(value: Array, name: str) -> Array:
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError(
+            f"{name} must be a plain array, got a masked one: pass {name}.filled(value) "
+            "to say what its masked pixels are"
+        )
+    if getattr(value, "requires_grad", False):
+        value = value.detach()
+    if _is_gpu_array(value):
+        return cuda.transfer.adopt(value)
+    if isinstance(getattr(value, "dtype", None), np.dtype) and not isinstance(value, np.ndarray):
+        memory.require(math.prod(value.shape) * value.dtype.itemsize, "Loading", value.shape)
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be an array with rows of equal length: {error}") from None
+    if array.dtype.kind in "OSU":
+        raise TypeError(f"{name} must be an array of numbers, got {type(value).__name__}")
+    return array
+
+
+def _is_gpu_array(value: Array) -> bool:
+    if hasattr(value, "__dlpack_device__"):
+        return value.__dlpack_device__()[0] in _DLPACK_GPU
+    return hasattr(value, "__cuda_array_interface__")
+
+
+def on_gpu(array: Array) -> bool:
+    return not isinstance(array, np.ndarray)
+
+
+def to_backend(array: Array, backend: ModuleType) -> Array:
+    """Return `array` where `backend` works: contiguous, aligned and in native byte order."""
+    if on_gpu(array):
+        array = cuda.transfer.contiguous(array)
+        return _read_only(cuda.transfer.download(array)) if backend is cpu else array
+    flags = array.flags
+    if not (flags.c_contiguous and flags.aligned and array.dtype.isnative):
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    return _read_only(array) if backend is cpu else cuda.transfer.upload(array)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Guards the input, and spares Numba a second signature for inputs that are read-only."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def to_host(array: Array) -> np.ndarray:
+    return cuda.transfer.download(array) if on_gpu(array) else array
+
+
+def like(source: Array, result: Array) -> Array:
+    """Return a contiguous `result` as the kind of array that `source` is."""
+    if not on_gpu(source):
+        return to_host(result)
+    return result if on_gpu(result) else cuda.transfer.upload(result)

@@ -1,0 +1,98 @@
+"""Choose the back end for a call, and fall back to the CPU when `auto` cannot have the GPU."""
+
+import os
+import warnings
+from collections.abc import Callable
+from importlib.util import find_spec
+from types import ModuleType
+from typing import NamedTuple, TypeVar
+
+from .. import cpu, cuda
+from ..common.errors import GpuError, GpuFallbackWarning, TooLargeError
+from ..common.threads import get_threads
+from ..common.types import Array
+from . import memory
+from .arguments import choice
+from .arrays import on_gpu
+
+Result = TypeVar("Result")
+
+DEVICES = ("auto", "cpu", "cuda")
+
+# Nanoseconds, from the measurements in docs/performance.md.
+_CUDA_START = 2e9
+_CUDA_CALL = 4e5
+_TRANSFER_ONE_BYTE = 0.1
+
+_cuda_started = False
+_cuda_failed = False
+_reported: set[type[Exception]] = set()
+
+
+class Demand(NamedTuple):
+    """What a call will take, roughly."""
+
+    purpose: str  # for messages: "Labelling"
+    output: int  # bytes
+    scratch: int  # bytes
+    extra_work: float  # nanoseconds on one core, beyond reading the input and writing the output
+
+
+def dispatch(
+    work: Callable[[ModuleType], Result], source: Array, device: object, demand: Demand
+) -> Result:
+    """Return `work(backend)` for the back end that `device` and the input `source` call for."""
+    device = choice("device", device, DEVICES)
+    resident = on_gpu(source)
+    if device == "cuda":
+        return _on_gpu(work, source, demand)
+    if device == "auto" and (resident or _gpu_is_faster(source, demand)):
+        try:
+            return _on_gpu(work, source, demand)
+        except (GpuError, TooLargeError) as error:
+            _report(error)
+    copy = 0 if source.flags.c_contiguous and not resident else source.nbytes
+    memory.require(copy + demand.output + demand.scratch, demand.purpose, source.shape)
+    return work(cpu)
+
+
+def _gpu_is_faster(source: Array, demand: Demand) -> bool:
+    """For a host array. Both back ends read and write host memory, so only the rest is compared."""
+    overhead = _CUDA_CALL if _cuda_started else _CUDA_START
+    gpu = overhead + (source.nbytes + demand.output) * _TRANSFER_ONE_BYTE
+    faster = gpu < demand.extra_work / get_threads()
+    return faster and not _cuda_failed and find_spec("cupy") is not None
+
+
+def _on_gpu(work: Callable[[ModuleType], Result], source: Array, demand: Demand) -> Result:
+    global _cuda_started, _cuda_failed
+    if not on_gpu(source):
+        memory.require(demand.output, demand.purpose, source.shape)
+    try:
+        with cuda.device.using(source):
+            result = work(cuda)
+    except GpuError:
+        _cuda_failed = True
+        raise
+    except MemoryError as error:
+        size = source.nbytes + demand.output + demand.scratch
+        limit = "the GPU ran out of memory (device='cpu' uses the host's)"
+        raise memory.too_large(size, demand.purpose, source.shape, limit) from error
+    _cuda_started = True
+    return result
+
+
+def _report(error: Exception) -> None:
+    if type(error) not in _reported:
+        _reported.add(type(error))
+        warnings.warn(f"Using the CPU. {error}", GpuFallbackWarning, stacklevel=4)
+
+
+def _after_fork() -> None:
+    """A CUDA context does not survive a fork."""
+    global _cuda_failed
+    _cuda_failed = _cuda_failed or _cuda_started
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

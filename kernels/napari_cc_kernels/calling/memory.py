@@ -1,0 +1,21 @@
+"""Refuse a request that cannot fit, before the system starts to swap or kills the process."""
+
+import psutil
+
+from ..common.errors import TooLargeError
+
+#: Smaller requests are not worth the system call.
+_ALWAYS_FITS = 2**28
+
+
+def require(size: int, purpose: str, shape: tuple[int, ...]) -> None:
+    """Raise `TooLargeError` unless the host has `size` bytes to spare."""
+    if size > _ALWAYS_FITS and size > (free := psutil.virtual_memory().available):
+        raise too_large(size, purpose, shape, f"{free / 2**30:,.1f} GiB of memory is free")
+
+
+def too_large(size: int, purpose: str, shape: tuple[int, ...], limit: str) -> TooLargeError:
+    return TooLargeError(
+        f"{purpose} an array of shape {shape} needs about {size / 2**30:,.1f} GiB, but {limit}. "
+        "Keep the data as a chunked array (Dask or Zarr) and pass one part at a time."
+    )

@@ -1,0 +1,68 @@
+"""Arithmetic on 64-pixel words.
+
+Numba turns uint64 mixed with a plain int into float64, hence the typed constants.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic, overload
+
+from .jitable import jitable
+from .types import Word
+
+NONE = np.uint64(0)
+ONE = np.uint64(1)
+ALL = np.uint64(2**64 - 1)
+
+
+def popcount(word: Word) -> int:
+    """How many bits are set."""
+    return int(word).bit_count()
+
+
+def trailing_zeros(word: Word) -> int:
+    """The position of the lowest set bit. The word must not be zero."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+@intrinsic
+def _ctpop(typing_context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def _cttz(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(types.boolean, True))
+
+    return types.int64(types.uint64), generate
+
+
+overload(popcount, strict=False)(lambda word: lambda word: _ctpop(word))
+overload(trailing_zeros, strict=False)(lambda word: lambda word: _cttz(word))
+
+
+@jitable
+def without_lowest(word: Word) -> Word:
+    return word & (word - ONE)
+
+
+@jitable
+def through_lowest(word: Word) -> Word:
+    """All bits up to and including the lowest set one."""
+    return word ^ (word - ONE)
+
+
+@jitable
+def first_bits(count: int) -> Word:
+    """The lowest `count` bits, or all 64. `count` must be positive."""
+    return ALL >> np.uint64(64 - min(count, 64))
+
+
+@jitable
+def divide(index: int, length: int) -> tuple[int, int]:
+    """`divmod` for non-negative numbers, without the cost of Python's sign rules."""
+    quotient = np.int64(np.uint64(index) // np.uint64(length))
+    return quotient, index - quotient * length  # type: ignore[return-value]

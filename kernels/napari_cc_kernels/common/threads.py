@@ -1,0 +1,100 @@
+"""One pool of threads for kernels that release the GIL.
+
+Numba's own `parallel=True` is not used: its workqueue layer aborts the process when two threads
+enter it (napari does, to colour labels), and its OpenMP layer kills a forked child.
+"""
+
+import contextlib
+import operator
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from numba import config
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+#: Nanoseconds of work below which waking another thread costs more than it saves.
+WORTH_A_THREAD = 100_000
+
+_threads: int = config.NUMBA_NUM_THREADS
+_pool: ThreadPoolExecutor
+
+
+def get_threads() -> int:
+    """Return the most CPU threads that one call uses."""
+    return _threads
+
+
+def set_threads(count: int) -> None:
+    """Set the most CPU threads that one call uses. Results do not depend on it.
+
+    Parameters
+    ----------
+    count : int
+        At least 1. It starts at ``NUMBA_NUM_THREADS``, or else the number of usable cores.
+    """
+    global _threads
+    if operator.index(count) < 1:
+        raise ValueError(f"count must be at least 1, got {count!r}")
+    _threads = operator.index(count)
+    _start_pool()
+
+
+def _start_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(max(_threads - 1, 1), thread_name_prefix="napari-cc")
+
+
+_start_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_pool)
+
+
+def threads_for(nanoseconds: float) -> int:
+    """How many threads suit a job of about this length.
+
+    Threads are woken one after another, so the best number grows with the root of the work.
+    """
+    if nanoseconds < 2 * WORTH_A_THREAD:
+        return 1
+    return min(_threads, int((2 * nanoseconds / WORTH_A_THREAD) ** 0.5))
+
+
+def split(length: int, parts: int) -> list[tuple[int, int]]:
+    """Cut `range(length)` into at most `parts` even, non-empty (start, stop) pairs."""
+    if parts <= 1 or length <= 1:
+        return [(0, length)]
+    parts = min(parts, length)
+    return list(pairwise(length * part // parts for part in range(parts + 1)))
+
+
+def run_all(
+    work: Callable[[Task], Result], tasks: Sequence[Task], nanoseconds: float
+) -> list[Result]:
+    """Return `[work(task) for task in tasks]`, on as many threads as `nanoseconds` of work repay.
+
+    The caller works too and never waits for a helper that has not started, so a pool that is
+    busy with other calls cannot hold this one up.
+    """
+    if len(tasks) == 1:
+        return [work(tasks[0])]
+    results: list[Any] = [None] * len(tasks)
+    waiting = iter(list(enumerate(tasks)))
+
+    def drain() -> None:
+        for index, task in waiting:
+            results[index] = work(task)
+
+    helpers = []
+    with contextlib.suppress(RuntimeError):  # no new threads once the interpreter is exiting
+        for _ in range(min(threads_for(nanoseconds), len(tasks)) - 1):
+            helpers.append(_pool.submit(drain))
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return results

@@ -1,0 +1,7 @@
+"""The CPU back end. `cuda` has the same modules with the same functions."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__, submodules=["label", "measure", "paint", "tally"]
+)

@@ -1,0 +1,42 @@
+"""The decorator for CPU kernels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+
+from ..common import compile_cache
+from ..common.jitable import Function
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, without the GIL, and keep the result on disk.
+
+    Kernels get their scratch arrays from the caller. That lets them run without Numba's reference
+    counting, whose atomic operations would otherwise land in the inner loops.
+    """
+    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(
+        function
+    )
+    dispatcher._cache = _KernelCache(function)
+    return dispatcher
+
+
+class _KernelCache(NullCache):
+    """Connects a Numba dispatcher to `compile_cache`."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+
+    def _key(self, signature: Any, codegen: Any) -> str:
+        return f"{self._name}{signature}{codegen.magic_tuple()}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        stored = compile_cache.load(self._key(signature, context.codegen()))
+        return stored and CompileResult._rebuild(context, *stored)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        compile_cache.store(self._key(signature, compiled.codegen), compiled._reduce())

@@ -1,0 +1,190 @@
+"""Unite the runs that touch, in a union-find forest.
+
+A parent never has a higher number than its child, so a root is its object's first run.
+"""
+
+import numpy as np
+
+from ..common.bits import NONE, ONE, divide, first_bits, popcount, through_lowest, without_lowest
+from ..common.jitable import jitable
+from ..common.runs import (
+    NEIGHBOURS,
+    Counter,
+    Neighbour,
+    contacts,
+    first_after,
+    mask_span,
+    moved_right,
+    nearest_neighbour,
+    neighbour,
+    run_at,
+    segments,
+)
+from ..common.types import Array, Word
+from . import simd
+from .jit import kernel
+from .runs import Band, Runs
+
+
+@kernel
+def link(
+    runs: Runs,
+    by_value: tuple[Array, Array] | None,
+    connectivity: int,
+    parent: Array,
+    band: Band,
+    seam: bool,
+) -> None:
+    """Unite a band's runs with those they touch: inside the band, or (`seam`) in earlier ones.
+
+    `by_value` is None for a mask, or else the image and a row of words for scratch.
+    """
+    grid = runs.grid
+    start, stop = band
+    if seam:
+        stop = min(stop, start + (grid.height + 1 if grid.depth > 1 else 1))
+    plane, y = divide(start, grid.height)
+    z = divide(plane, grid.depth)[1]
+    for strip in range(start, stop):
+        first, last = runs.first[strip], runs.first[strip + 1]
+        if not seam:
+            for run in range(np.uint64(first), np.uint64(last)):
+                parent[run] = run
+        for which in range(NEIGHBOURS if last > first else 0):
+            other = neighbour(grid, z, y, which, connectivity)
+            if other.back and (strip - other.back < start) == seam:
+                fresh = not seam and which == nearest_neighbour(z)
+                if by_value is None:
+                    _link_masks(runs, parent, strip, other, fresh)
+                else:
+                    bridged = other.bridged and (strip - grid.height < start) == seam
+                    _link_values(runs, by_value, parent, strip, other, fresh, bridged)
+        y += 1
+        if y == grid.height:
+            y, z = 0, (z + 1 if z + 1 < grid.depth else 0)
+
+
+@jitable
+def _facing(runs: Runs, y_step: int, strip: int) -> tuple[Array, Array]:
+    """The rows of a strip, to be OR-ed, that touch a strip `y_step` further along y."""
+    words = (runs.grid.width + 63) >> 6
+    upper = runs.bottom if y_step > 0 else runs.top
+    lower = runs.top if y_step < 0 else runs.bottom
+    return upper[strip * words :], lower[strip * words :]
+
+
+@jitable
+def _link_masks(runs: Runs, parent: Array, strip: int, other: Neighbour, fresh: bool) -> None:
+    """Unite the touching runs of two strips. `fresh` says that `strip`'s have no parents yet."""
+    words = (runs.grid.width + 63) >> 6
+    earlier = strip - other.back
+    ours, theirs = _facing(runs, other.y_step, strip), _facing(runs, -other.y_step, earlier)
+    behind = _facing(runs, other.y_step, strip - runs.grid.height if other.bridged else strip)
+    our_starts, their_starts = runs.starts[strip * words :], runs.starts[earlier * words :]
+    here, there = Counter(NONE, runs.first[strip] - 1), Counter(NONE, runs.first[earlier] - 1)
+    a = b = mask_span(NONE, NONE)
+    bridge = NONE
+    for column in range(words):
+        here, there = _advance(here, our_starts[column]), _advance(there, their_starts[column])
+        a = mask_span(ours[0][column] | ours[1][column], a.foreground)
+        b = mask_span(theirs[0][column] | theirs[1][column], b.foreground)
+        touching = contacts(a, b, other.diagonal)
+        if other.bridged:
+            previous, bridge = bridge, behind[0][column]
+            touching &= ~(bridge | moved_right(bridge, previous))
+        if touching:
+            # Two strips' runs may touch in many places; one between any two starts is enough.
+            touching = first_after(here.starts | there.starts | ONE, touching)
+            _unite_all(parent, here, there, touching, fresh)
+
+
+@jitable
+def _link_values(
+    runs: Runs,
+    by_value: tuple[Array, Array],
+    parent: Array,
+    row: int,
+    other: Neighbour,
+    fresh: bool,
+    bridged: bool,
+) -> None:
+    """Unite the touching runs of equal value in two rows, found by comparing whole vectors.
+
+    The pass over the row behind leaves in `unbridged` the pixels that have no equal there.
+    """
+    image, unbridged = by_value
+    width = runs.grid.width
+    words = (width + 63) >> 6
+    earlier = row - other.back
+    here, there = Counter(NONE, runs.first[row] - 1), Counter(NONE, runs.first[earlier] - 1)
+    for column in range(words):
+        here = _advance(here, runs.starts[np.uint64(row * words + column)])
+        there = _advance(there, runs.starts[np.uint64(earlier * words + column)])
+        foreground = runs.top[np.uint64(row * words + column)]
+        candidates = unbridged[column] if bridged else foreground
+        straight = NONE
+        if candidates:
+            across = earlier * width + column * 64
+            pixels = simd.load_padded(image, row * width + column * 64, 64)
+            straight = candidates & _equal(pixels, image, across)
+            _unite_all(parent, here, there, straight & (here.starts | there.starts), fresh)
+            lone = candidates & ~straight if other.diagonal else NONE
+            leftward = lone & here.starts & ~np.uint64(column == 0)
+            if leftward:
+                leftward &= _equal(pixels, image, across - 1)
+                _unite_diagonally(parent, here, there, leftward, False)
+            rightward = lone & segments(foreground, here.starts)[1]
+            rightward &= first_bits(width - column * 64) >> np.uint64(column == words - 1)
+            if rightward:
+                rightward &= _equal(pixels, image, across + 1)
+                _unite_diagonally(parent, here, there, rightward, True)
+        if other.y_step == 0:
+            unbridged[column] = foreground & ~straight
+
+
+@jitable
+def _equal(pixels: Array, image: Array, at: int) -> Word:
+    return ~simd.differing(pixels, simd.load_padded(image, at, 64))
+
+
+@jitable
+def _advance(counter: Counter, starts: Word) -> Counter:
+    return Counter(starts, counter.before + popcount(counter.starts))
+
+
+@jitable
+def _unite_all(parent: Array, here: Counter, there: Counter, touching: Word, fresh: bool) -> None:
+    """A run with no parent yet is simply hung under its first contact, which needs no search."""
+    leading = first_after(here.starts, touching) if fresh else NONE
+    touching &= ~leading
+    while leading:
+        above = parent[np.uint64(run_at(there, leading))]
+        parent[np.uint64(run_at(here, leading))] = parent[above]
+        leading = without_lowest(leading)
+    while touching:
+        _unite(parent, run_at(here, touching), run_at(there, touching))
+        touching = without_lowest(touching)
+
+
+@jitable
+def _unite_diagonally(
+    parent: Array, here: Counter, there: Counter, touching: Word, rightward: bool
+) -> None:
+    """Unite with the run that starts one pixel to the right, or that ends one to the left."""
+    while touching:
+        starts_to_left = popcount(there.starts & (through_lowest(touching) >> ONE))
+        other = run_at(there, touching) + 1 if rightward else there.before + starts_to_left
+        _unite(parent, run_at(here, touching), other)
+        touching = without_lowest(touching)
+
+
+@jitable
+def _unite(parent: Array, first_run: int, second_run: int) -> None:
+    """Rem's union with splicing: climb from the higher parent, and re-hang it on the lower."""
+    a, b = np.uint64(first_run), np.uint64(second_run)
+    above_a, above_b = np.uint64(parent[a]), np.uint64(parent[b])
+    while above_a != above_b:
+        high, low = max(above_a, above_b), min(above_a, above_b)
+        climber, b = (a, b) if above_a > above_b else (b, a)
+        parent[climber] = low
+        a, above_a, above_b = high, np.uint64(parent[high]), low

@@ -1,0 +1,95 @@
+"""Group the runs of a label image by frame and id, in memory that does not depend on the ids."""
+
+import numpy as np
+
+from ..common.pixels import Pixels, index_dtype
+from ..common.threads import run_all
+from ..common.types import Array
+from .jit import kernel
+from .objects import Objects
+from .runs import Band, Runs, mask_runs, run_values, value_runs
+
+_HASH_ONE_RUN = 4  # nanoseconds, roughly
+_RUNS_PER_BUCKET = 4
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def group(pixels: Pixels, by_value: bool) -> tuple[Objects, Array, Array]:
+    """Return the objects, sorted by frame and then value, with the frame and value of each.
+
+    Without `by_value`, all foreground has the value 1.
+    """
+    runs, bands = (None if by_value else mask_runs(pixels, False, False)) or value_runs(pixels)
+    total = int(runs.first[-1])
+    values = run_values(pixels, runs, bands) if by_value else np.ones(total, np.uint8)
+    piece, chain, owner = np.empty((3, total), index_dtype(total + 1))
+    frame_of = np.empty(total, np.int64)
+
+    def hash_band(band: Band) -> tuple[int, int]:
+        count = int(runs.first[band[1]] - runs.first[band[0]])
+        buckets = np.zeros(1 << (count // _RUNS_PER_BUCKET).bit_length(), chain.dtype)
+        return _find_pieces(runs, values, (buckets, chain), piece, frame_of, band)
+
+    ranges = run_all(hash_band, bands, total * _HASH_ONE_RUN)
+    frames = np.concatenate([frame_of[start:stop] for start, stop in ranges])
+    ids = np.concatenate([values[start:stop] for start, stop in ranges])
+    # Ids usually appear almost in order, which these stable sorts turn to account.
+    order = np.lexsort((ids, frames)) if pixels.grid.frames > 1 else ids.argsort(kind="stable")
+    keys = (np.empty_like(frames), np.empty_like(ids))
+    numbers = np.empty(len(ids), owner.dtype)
+    count = _number(order, (frames, ids), numbers, keys)
+    for start, stop in ranges:
+        owner[start:stop], numbers = numbers[: stop - start], numbers[stop - start :]
+    objects = Objects(runs, bands, piece, np.array(ranges), owner, count)
+    return objects, keys[0][:count], keys[1][:count]
+
+
+@kernel
+def _find_pieces(
+    runs: Runs,
+    values: Array,
+    hash_table: tuple[Array, Array],
+    piece: Array,
+    frame_of: Array,
+    band: Band,
+) -> tuple[int, int]:
+    """Give the runs of each (frame, value) in a band one piece, and return the range of pieces.
+
+    A piece's value is left in `values[piece]`, a place that has already been read. The hash keeps
+    successive ids in successive buckets. Links hold a piece number plus 1, so that 0 ends a chain.
+    """
+    buckets, chain = hash_table
+    rows_per_frame = runs.grid.depth * runs.grid.height
+    mask = np.uint64(len(buckets) - 1)
+    lowest = pieces = runs.first[band[0]]
+    for frame in range(band[0] // rows_per_frame, (band[1] - 1) // rows_per_frame + 1):
+        start = runs.first[max(frame * rows_per_frame, band[0])]
+        stop = runs.first[min((frame + 1) * rows_per_frame, band[1])]
+        earlier = pieces  # links up to here belong to earlier frames
+        for run in range(np.uint64(start), np.uint64(stop)):
+            value = values[run]
+            bucket = (value + (((value & ~mask) * _GOLDEN) >> 32) + (value >> 32)) & mask
+            link = np.int64(buckets[bucket])
+            while link > earlier and values[np.uint64(link - 1)] != value:
+                link = np.int64(chain[np.uint64(link - 1)])
+            if link <= earlier:
+                values[pieces], frame_of[pieces], chain[pieces] = value, frame, buckets[bucket]
+                link = pieces = pieces + 1
+                buckets[bucket] = link
+            piece[run] = link - 1
+    return lowest, pieces
+
+
+@kernel
+def _number(
+    order: Array, pieces: tuple[Array, Array], numbers: Array, keys: tuple[Array, Array]
+) -> int:
+    """Number the distinct (frame, id) pairs of `pieces` in `order`, and list them in `keys`."""
+    frames, ids = pieces
+    count = 0
+    for at in order:
+        if count == 0 or ids[at] != keys[1][count - 1] or frames[at] != keys[0][count - 1]:
+            keys[0][count], keys[1][count] = frames[at], ids[at]
+            count += 1
+        numbers[at] = count - 1
+    return count

@@ -1,0 +1,79 @@
+"""Write a value for each object into a fresh image, touching each pixel once."""
+
+import numpy as np
+
+from ..common.bits import ALL, NONE, popcount
+from ..common.jitable import jitable
+from ..common.threads import run_all
+from ..common.types import Array, Word
+from . import simd
+from .jit import kernel
+from .objects import Objects
+from .runs import Band, Runs, rows_of
+
+_WRITE_ONE_BYTE = 0.08  # nanoseconds, roughly
+
+
+def paint(objects: Objects, ids: Array | None, dtype: np.dtype) -> Array:
+    """Return the flat image in which object `k` has `ids[k]`, by default `k + 1`."""
+    runs = objects.runs
+    frames, depth, _, width = runs.grid
+    image = np.empty(frames * depth * runs.height * width, dtype)
+
+    def paint_band(band: Band) -> None:
+        run_ids = np.empty(min(width, len(objects.piece)) + 9, dtype)
+        _paint(runs, objects.piece, objects.owner, ids, run_ids, image, band)
+
+    run_all(paint_band, objects.bands, image.nbytes * _WRITE_ONE_BYTE)
+    return image
+
+
+@kernel
+def _paint(
+    runs: Runs,
+    piece: Array,
+    owner: Array,
+    ids: Array | None,
+    run_ids: Array,
+    image: Array,
+    band: Band,
+) -> None:
+    width = runs.grid.width
+    words = (width + 63) >> 6
+    ours = image[: rows_of(runs, band[1])[0] * width]
+    for strip in range(band[0], band[1]):
+        first = runs.first[strip]
+        for run in range(runs.first[strip + 1] - first):
+            number = owner[piece[np.uint64(first + run)]]
+            run_ids[run + 1] = number + 1 if ids is None else ids[number]
+        row, rows = rows_of(runs, strip)
+        for side in range(rows):
+            foreground = (runs.bottom if side else runs.top)[strip * words :]
+            target = ours[(row + side) * width :]
+            _paint_row(foreground, runs.starts[strip * words :], run_ids, target, width)
+
+
+@jitable
+def _paint_row(foreground: Array, starts: Array, run_ids: Array, target: Array, width: int) -> None:
+    """The row's last vector spills into the next row, which then overwrites it."""
+    begun = 0
+    for column in range(width >> 6):
+        word, word_starts = foreground[column], starts[column]
+        if word == NONE or (word == ALL and word_starts == NONE):
+            value = run_ids[np.uint64(begun)] if word else target.dtype.type(0)
+            simd.store(target, column * 64, simd.splat(value, 64))
+        else:
+            for x in range(0, 64, 8):
+                vector = _eight_pixels(run_ids, begun, word, word_starts, x)
+                simd.store(target, column * 64 + x, vector)
+        begun += popcount(word_starts)
+    for x in range(0, width & 63, 8):
+        vector = _eight_pixels(run_ids, begun, foreground[width >> 6], starts[width >> 6], x)
+        simd.store_clipped(target, (width & ~63) + x, vector)
+
+
+@jitable
+def _eight_pixels(run_ids: Array, begun: int, foreground: Word, starts: Word, x: int) -> Array:
+    """Pixels x to x + 7 of a word, without a branch: a shuffle of the next eight runs' ids."""
+    current = begun + popcount(starts & (ALL >> np.uint64(63 - x)))
+    return simd.keep(simd.spread(simd.load(run_ids, current, 8), starts >> x), foreground >> x)

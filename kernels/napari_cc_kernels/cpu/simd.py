@@ -1,0 +1,233 @@
+"""Short vectors for kernels, as portable LLVM operations that become AVX2, AVX-512 or NEON.
+
+Arrays are one-dimensional and contiguous. Positions count elements.
+"""
+
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+_INDEX = ir.IntType(64)
+_LANE = ir.IntType(32)
+
+
+class Vector(types.Type):
+    """Numba's type for `lanes` numbers held in registers."""
+
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _operation(typer: Callable[..., Any]) -> Any:
+    """`typer` takes the argument types and gives a signature and its code generator."""
+    return intrinsic(prefer_literal=True)(typer)
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
+    single = builder.insert_element(empty, value, _LANE(0))
+    return builder.shuffle_vector(single, empty, ir.Constant(ir.VectorType(_LANE, lanes), None))
+
+
+def _clamp(builder: Any, value: Any, low: Any, high: Any) -> Any:
+    value = builder.select(builder.icmp_signed("<", value, low), low, value)
+    return builder.select(builder.icmp_signed(">", value, high), high, value)
+
+
+def _address(builder: Any, array: Any, at: Any, vector_type: Any) -> Any:
+    return builder.bitcast(builder.gep(array.data, [at]), vector_type.as_pointer())
+
+
+def _spare(builder: Any, vector_type: Any) -> Any:
+    """Stack space for one vector. (Numba's own helper would zero it at every use.)"""
+    with builder.goto_entry_block():
+        return builder.alloca(vector_type)
+
+
+def _is_inside(builder: Any, array: Any, at: Any, lanes: int) -> Any:
+    places = builder.sub(array.nitems, _INDEX(lanes - 1))
+    return builder.icmp_unsigned("<", at, _clamp(builder, places, _INDEX(0), array.nitems))
+
+
+def _copy_overlap(
+    context: Any, builder: Any, array: Any, at: Any, spare: Any, into_array: bool
+) -> None:
+    """Copy the lanes that lie inside the array. It is rare, so it stays out of line."""
+    vector_type, pointer = spare.type.pointee, array.data.type
+    name = f"copy_overlap.{vector_type.count}.{vector_type.element}.{into_array}"
+    kind = ir.FunctionType(ir.VoidType(), [pointer, _INDEX, _INDEX, pointer])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    if function.is_declaration:
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        function.attributes.add("cold")
+        body = ir.IRBuilder(function.append_basic_block())
+        data, length, start, lanes = function.args
+        width = _INDEX(vector_type.count)
+        first = _clamp(body, body.neg(start), _INDEX(0), width)
+        count = body.sub(_clamp(body, body.sub(length, start), first, width), first)
+        ends = [body.gep(lanes, [first]), body.gep(data, [body.add(start, first)])]
+        target, source = reversed(ends) if into_array else ends
+        cgutils.raw_memcpy(body, target, source, count, context.get_abi_sizeof(vector_type.element))
+        body.ret_void()
+    builder.call(function, [array.data, array.nitems, at, builder.bitcast(spare, pointer)])
+
+
+@_operation
+def load_padded(typing_context: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """`array[at : at + lanes]`, with zeros for the places outside the array."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    result = Vector(array.dtype, lanes.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source, at = context.make_array(array)(context, builder, args[0]), args[1]
+        vector_type = context.get_value_type(result)
+        spare = _spare(builder, vector_type)
+        direct, direct_block = _address(builder, source, at, vector_type), builder.block
+        with cgutils.if_unlikely(builder, builder.not_(_is_inside(builder, source, at, result.lanes))):
+            builder.store(ir.Constant(vector_type, None), spare)
+            _copy_overlap(context, builder, source, at, spare, into_array=False)
+            edge_block = builder.block
+        address = builder.phi(spare.type)
+        address.add_incoming(direct, direct_block)
+        address.add_incoming(spare, edge_block)
+        return builder.load(address, align=1)
+
+    return result(array, types.int64, lanes), generate
+
+
+@_operation
+def load(typing_context: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """`array[at : at + lanes]`, which must lie inside the array."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    result = Vector(array.dtype, lanes.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _checked_address(context, builder, array, args, result)
+        return builder.load(address, align=1)
+
+    return result(array, types.int64, lanes), generate
+
+
+@_operation
+def store(typing_context: Any, array: Any, at: Any, vector: Any) -> Any:
+    """Write all lanes from `array[at]` on; they must lie inside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _checked_address(context, builder, array, args, vector), align=1)
+
+    return types.none(array, types.int64, vector), generate
+
+
+def _checked_address(context: Any, builder: Any, array: Any, args: Any, vector: Vector) -> Any:
+    """The address of a whole vector, bounds-checked when Numba checks its own indexing."""
+    struct, at = context.make_array(array)(context, builder, args[0]), args[1]
+    if context.enable_boundscheck:
+        for index in (at, builder.add(at, _INDEX(vector.lanes - 1))):
+            cgutils.do_boundscheck(context, builder, index, struct.nitems)
+    return _address(builder, struct, at, context.get_value_type(vector))
+
+
+@_operation
+def store_clipped(typing_context: Any, array: Any, at: Any, vector: Any) -> Any:
+    """Write the lanes that fit from `array[at]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        target, at, value = context.make_array(array)(context, builder, args[0]), args[1], args[2]
+        spare = _spare(builder, value.type)
+        inside = _is_inside(builder, target, at, vector.lanes)
+        with builder.if_else(inside, likely=True) as (whole, part):
+            with whole:
+                builder.store(value, _address(builder, target, at, value.type), align=1)
+            with part:
+                builder.store(value, spare)
+                _copy_overlap(context, builder, target, at, spare, into_array=True)
+
+    return types.none(array, types.int64, vector), generate
+
+
+@_operation
+def splat(typing_context: Any, value: Any, lanes: Any) -> Any:
+    """`value` in every lane."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    result = Vector(value, lanes.literal_value)
+    return result(value, lanes), lambda _, builder, __, args: _splat(builder, args[0], result.lanes)
+
+
+def _as_word(builder: Any, flags: Any) -> Any:
+    return builder.bitcast(flags, _INDEX)
+
+
+@_operation
+def differing(typing_context: Any, a: Any, b: Any) -> Any:
+    """A bit for each of 64 integer lanes in which `a` and `b` differ."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_word(builder, builder.icmp_unsigned("!=", *args))
+
+    return types.uint64(a, a), generate
+
+
+@_operation
+def within(typing_context: Any, vector: Any, magnitude: Any, largest: Any) -> Any:
+    """A bit for each of 64 unsigned lanes in which `0 < (lane & magnitude) <= largest`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        magnitude, largest = (_splat(builder, value, vector.lanes) for value in args[1:])
+        one = _splat(builder, args[1].type(1), vector.lanes)
+        wrapped = builder.sub(builder.and_(args[0], magnitude), one)
+        return _as_word(builder, builder.icmp_unsigned("<", wrapped, largest))
+
+    return types.uint64(vector, vector.dtype, vector.dtype), generate
+
+
+@_operation
+def keep(typing_context: Any, vector: Any, bits: Any) -> Any:
+    """Zero the lanes whose bit is clear."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        narrow = builder.trunc(args[1], ir.IntType(vector.lanes))
+        flags = builder.bitcast(narrow, ir.VectorType(ir.IntType(1), vector.lanes))
+        return builder.select(flags, args[0], ir.Constant(args[0].type, None))
+
+    return vector(vector, types.uint64), generate
+
+
+#: For each byte, the number of its bits 1 to j that are set, for j from 0 to 7.
+_STEPS = bytearray(
+    step for byte in range(256) for step in accumulate((byte & ~1) >> j & 1 for j in range(8))
+)
+
+
+@_operation
+def spread(typing_context: Any, vector: Any, bits: Any) -> Any:
+    """Repeat the first of 8 lanes, moving on to the next at each set bit after bit 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        table = context.insert_unique_const(builder.module, "steps", cgutils.make_bytearray(_STEPS))
+        rows = builder.bitcast(table, ir.VectorType(ir.IntType(8), 8).as_pointer())
+        steps = builder.load(builder.gep(rows, [builder.and_(args[1], _INDEX(255))]), align=1)
+        steps = builder.zext(steps, ir.VectorType(_LANE, 8))
+        result = args[0]
+        for lane in map(_LANE, range(8)):  # LLVM folds this into one variable shuffle
+            value = builder.extract_element(args[0], builder.extract_element(steps, lane))
+            result = builder.insert_element(result, value, lane)
+        return result
+
+    return vector(vector, types.uint64), generate

@@ -1,0 +1,146 @@
+"""Add up each object's figures from its runs, without reading the image again."""
+
+import numpy as np
+
+from ..common.bits import divide, popcount, trailing_zeros, without_lowest
+from ..common.jitable import jitable
+from ..common.runs import Counter, run_at, segments
+from ..common.tally import UNSET, Fields, column_sum, recorder, row_part
+from ..common.threads import run_all
+from ..common.types import Array
+from .jit import kernel
+from .objects import Objects
+from .runs import Runs, rows_of
+
+# Rough costs in nanoseconds.
+_TALLY_ONE_RUN = 6
+_TALLY_ONE_WORD = 2
+
+
+def tally(objects: Objects, fields: Fields) -> Array:
+    """Return the table that `fields` describes.
+
+    So that no two threads write one cell, only an object's first piece uses its column. Further
+    pieces are guests, with spare columns that are folded in at the end.
+    """
+    runs, ranges, total = objects.runs, objects.piece_ranges, objects.total
+    columns = np.empty_like(objects.owner)
+    hosts = np.empty(int((ranges[:, 1] - ranges[:, 0]).sum()) - total, np.int64)
+    _assign_columns(ranges, objects.owner, np.zeros(total, np.bool_), columns, hosts)
+    table = np.empty((fields.rows, total + len(hosts)), np.int64)
+
+    def tally_band(index: int) -> None:
+        _reset(table, fields, columns[ranges[index, 0] : ranges[index, 1]])
+        _add_runs(runs, objects.piece, columns, table, fields, *objects.bands[index])
+
+    cost = len(objects.piece) * _TALLY_ONE_RUN + len(runs.starts) * _TALLY_ONE_WORD
+    run_all(tally_band, range(len(ranges)), cost)
+    _fold_guests(table, fields, hosts)
+    return table[:, :total]
+
+
+@kernel
+def _assign_columns(
+    ranges: Array, owner: Array, taken: Array, columns: Array, hosts: Array
+) -> None:
+    guests = 0
+    for band in range(len(ranges)):
+        for piece in range(np.uint64(ranges[band, 0]), np.uint64(ranges[band, 1])):
+            number = owner[piece]
+            if taken[number]:
+                columns[piece] = len(taken) + guests
+                hosts[guests] = number
+                guests += 1
+            else:
+                columns[piece] = number
+                taken[number] = True
+
+
+@kernel
+def _reset(table: Array, fields: Fields, columns: Array) -> None:
+    for row in range(fields.rows):
+        value = UNSET if fields.minima <= row < fields.maxima else 0
+        for column in columns:
+            table[row, column] = value
+
+
+@jitable
+def _add(table: Array, row: int, column: int, value: int) -> None:
+    table[np.uint64(row), column] += value
+
+
+@jitable
+def _keep_least(table: Array, row: int, column: int, value: int) -> None:
+    table[np.uint64(row), column] = min(table[np.uint64(row), column], value)
+
+
+@jitable
+def _keep_most(table: Array, row: int, column: int, value: int) -> None:
+    table[np.uint64(row), column] = max(table[np.uint64(row), column], value)
+
+
+_record = jitable(recorder(_add, _keep_least, _keep_most))
+
+
+@kernel
+def _add_runs(
+    runs: Runs, piece: Array, columns: Array, table: Array, fields: Fields, start: int, stop: int
+) -> None:
+    for strip in range(start, stop):
+        if runs.first[strip + 1] > runs.first[strip]:
+            row, rows = rows_of(runs, strip)
+            for side in range(rows):
+                foreground = runs.bottom if side else runs.top
+                _add_row(runs, (strip, row + side), foreground, (piece, columns), table, fields)
+
+
+@jitable
+def _add_row(
+    runs: Runs,
+    where: tuple[int, int],
+    foreground: Array,
+    lookup: tuple[Array, Array],
+    table: Array,
+    fields: Fields,
+) -> None:
+    """Successive runs of one piece are summed in registers, so a giant object is cheap."""
+    (strip, row), (piece, columns) = where, lookup
+    width = runs.grid.width
+    words = (width + 63) >> 6
+    plane, y = divide(row, runs.height)
+    place = (row * width, divide(plane, runs.grid.depth)[1], y)
+    before = runs.first[strip] - 1
+    current = piece[before + 1]
+    area = x_sum = left = right = 0
+    for column in range(words):
+        at = np.uint64(strip * words + column)
+        counter = Counter(runs.starts[at], before)
+        heads, tails = segments(foreground[at], counter.starts)
+        while heads:
+            x = column * 64 + trailing_zeros(heads)
+            this = piece[np.uint64(run_at(counter, heads))]
+            if this != current or area == 0:
+                if area:
+                    part = row_part(place, (area, x_sum, left, right))
+                    _record(table, fields, columns[current], part)
+                current, area, x_sum, left = this, 0, 0, x
+            right = column * 64 + trailing_zeros(tails) + 1
+            area += right - x
+            x_sum += column_sum(x, right)
+            heads, tails = without_lowest(heads), without_lowest(tails)
+        before += popcount(counter.starts)
+    if area:
+        _record(table, fields, columns[current], row_part(place, (area, x_sum, left, right)))
+
+
+@kernel
+def _fold_guests(table: Array, fields: Fields, hosts: Array) -> None:
+    total = table.shape[1] - len(hosts)
+    for row in range(fields.rows):
+        for guest, host in enumerate(hosts):
+            if row < fields.minima:
+                _add(table, row, host, table[row, total + guest])
+            elif row < fields.maxima:
+                _keep_least(table, row, host, table[row, total + guest])
+            else:
+                _keep_most(table, row, host, table[row, total + guest])

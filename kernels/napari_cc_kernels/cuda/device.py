@@ -1,0 +1,49 @@
+"""The GPU as CuPy presents it, or NumPy standing in for it under Numba's simulator."""
+
+import contextlib
+import importlib
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import config
+
+from ..common.errors import GpuError
+from ..common.types import Array
+
+SIMULATED = bool(config.ENABLE_CUDASIM)
+
+INSTALL_HINT = (
+    "Install napari-cc with the extra that matches the CUDA version shown by nvidia-smi: "
+    "[cu12] or [cu13]."
+)
+
+
+@cache
+def arrays() -> Any:
+    """The array library of this back end."""
+    if SIMULATED:
+        return np
+    try:
+        return importlib.import_module("cupy")
+    except ImportError as error:
+        raise GpuError(f"CuPy cannot be imported ({str(error).strip()}). {INSTALL_HINT}") from error
+
+
+@contextlib.contextmanager
+def using(source: Array) -> Iterator[None]:
+    """Work on the GPU that holds `source`, or for a host array on the current one."""
+    if SIMULATED:
+        yield
+        return
+    cuda = arrays().cuda
+    try:
+        gpu = cuda.Device() if isinstance(source, np.ndarray) else source.device
+    except RuntimeError as error:
+        raise GpuError(
+            f"No NVIDIA GPU can be used ({error}). Check that nvidia-smi lists one, and that its "
+            "driver is as new as the CUDA version of the installed CuPy."
+        ) from error
+    with gpu:
+        yield

@@ -1,0 +1,183 @@
+"""Connected components on the GPU: lock-free union-find over runs, with a thread for each word.
+
+Most runs are hung under their first contact with a plain store. Only the remaining contacts need
+a search and a compare-and-swap, as in ECL-CC (Jaiganesh and Burtscher, 2018). A parent never has a
+higher number than its child, so ranking the roots numbers the objects in raster order.
+"""
+
+import numpy as np
+
+from ..common.bits import NONE, ONE, divide, popcount, without_lowest
+from ..common.jitable import jitable
+from ..common.pixels import Pixels, index_dtype
+from ..common.runs import (
+    NEIGHBOURS,
+    Counter,
+    Span,
+    contacts,
+    first_after,
+    moved_right,
+    nearest_neighbour,
+    neighbour,
+    run_at,
+)
+from ..common.types import Array, Word
+from .device import arrays
+from .objects import Objects
+from .runs import RankedBits, Runs, counter_at, find_runs, rank_bits, run_values
+from .runtime import Kernel, cuda, device_function, share_of
+
+
+def connect(pixels: Pixels, connectivity: int, by_value: bool) -> Objects:
+    """Group the foreground into connected objects, numbered in raster order."""
+    xp = arrays()
+    runs, total, mixed = find_runs(pixels, by_value)
+    parent = xp.empty(total, index_dtype(total))
+    if total == 0:
+        return Objects(runs, parent, 0)
+    values = run_values(pixels, runs, total) if mixed else None
+    words = len(runs.foreground)
+    _adopt[words](runs, values, connectivity, parent)
+    _shorten[total](parent)
+    _link[words](runs, values, connectivity, parent)
+
+    root_bits = xp.empty((total + 63) >> 6, np.uint64)
+    _mark_roots[root_bits.nbytes](parent, root_bits.view(np.uint8))
+    roots, count = rank_bits(root_bits, total)
+    owner = xp.empty_like(parent)
+    _number[total](parent, roots, owner)
+    return Objects(runs, owner, count)
+
+
+@jitable
+def _span(runs: Runs, at: int, column: int) -> Span:
+    previous = runs.foreground[at - 1] if column > 0 else NONE
+    word = runs.foreground[at]
+    return Span(word, runs.starts.words[at], moved_right(word, previous))
+
+
+@jitable
+def _locate(runs: Runs, at: int) -> tuple[int, int, int, int]:
+    """The z, y and column of a word, and the words in a row."""
+    words = (runs.grid.width + 63) >> 6
+    row, column = divide(at, words)
+    plane, y = divide(row, runs.grid.height)
+    return divide(plane, runs.grid.depth)[1], y, column, words
+
+
+@jitable
+def _same(values: Array | None, a: int, b: int) -> bool:
+    return values is None or values[a] == values[b]
+
+
+@Kernel
+def _adopt(runs: Runs, values: Array | None, connectivity: int, parent: Array) -> None:
+    """Give each run a first parent: its first contact in the nearest row, or else itself."""
+    for at in share_of(len(runs.foreground)):
+        here = counter_at(runs.starts, at)
+        if here.starts == NONE:
+            continue
+        for run in range(here.before + 1, here.before + 1 + popcount(here.starts)):
+            parent[run] = run
+        z, y, column, words = _locate(runs, at)
+        other = neighbour(runs.grid, z, y, nearest_neighbour(z), connectivity)
+        if other.back:
+            across = at - other.back * words
+            there = counter_at(runs.starts, across)
+            touching = contacts(_span(runs, at, column), _span(runs, across, column), other.diagonal)
+            leading = first_after(here.starts, touching)
+            while leading:
+                a, b = run_at(here, leading), run_at(there, leading)
+                if _same(values, a, b):
+                    parent[a] = b
+                leading = without_lowest(leading)
+
+
+@Kernel
+def _shorten(parent: Array) -> None:
+    """Point each run at its root. All jump at once, so the strides double at each step."""
+    for run in share_of(len(parent)):
+        above = parent[run]
+        higher = parent[above]
+        while higher != above:
+            parent[run] = higher
+            above, higher = higher, parent[higher]
+
+
+@Kernel
+def _link(runs: Runs, values: Array | None, connectivity: int, parent: Array) -> None:
+    """Unite the touching runs that `_adopt` left apart."""
+    for at in share_of(len(runs.foreground)):
+        z, y, column, words = _locate(runs, at)
+        ours = _span(runs, at, column)
+        if (ours.foreground | ours.left) == NONE:
+            continue
+        here = counter_at(runs.starts, at)
+        for which in range(NEIGHBOURS):
+            other = neighbour(runs.grid, z, y, which, connectivity)
+            if other.back == 0:
+                continue
+            across = at - other.back * words
+            theirs, there = _span(runs, across, column), counter_at(runs.starts, across)
+            touching = contacts(ours, theirs, other.diagonal)
+            if which == nearest_neighbour(z):
+                touching &= ~first_after(here.starts, touching)
+            elif values is None and other.bridged:
+                behind = _span(runs, at - runs.grid.height * words, column)
+                touching &= ~(behind.foreground | behind.left)
+            _unite_all(parent, values, here, there, touching)
+            if values is not None and other.diagonal:
+                # Where both rows start a run, each run just ended touches the other row's new one.
+                both = here.starts & there.starts
+                _unite_all(parent, values, _one_back(here), there, both & ours.left)
+                _unite_all(parent, values, here, _one_back(there), both & theirs.left)
+
+
+@jitable
+def _one_back(counter: Counter) -> Counter:
+    return Counter(counter.starts, counter.before - 1)
+
+
+@device_function
+def _unite_all(
+    parent: Array, values: Array | None, here: Counter, there: Counter, touching: Word
+) -> None:
+    while touching:
+        a, b = run_at(here, touching), run_at(there, touching)
+        touching = without_lowest(touching)
+        if _same(values, a, b):
+            root_a, root_b = _find(parent, a), _find(parent, b)
+            while root_a != root_b:
+                high, low = max(root_a, root_b), min(root_a, root_b)
+                found = cuda.atomic.cas(parent, high, high, low)
+                # If another thread hung `high` first, go on from where it now hangs.
+                root_a, root_b = (low if found == high else _find(parent, found)), low
+
+
+@jitable
+def _find(parent: Array, run: int) -> int:
+    """The root of a run, halving the path on the way. Any value read or written is an ancestor."""
+    child, node = np.uint64(run), parent[np.uint64(run)]
+    above = parent[node]
+    while above != node:
+        parent[child] = above
+        child, node, above = np.uint64(node), above, parent[above]
+    return node
+
+
+@Kernel
+def _mark_roots(parent: Array, root_bytes: Array) -> None:
+    for at in share_of(len(root_bytes)):
+        bits = 0
+        for bit in range(8):
+            run = at * 8 + bit
+            if run < len(parent) and parent[np.uint64(run)] == run:
+                bits |= 1 << bit
+        root_bytes[at] = bits
+
+
+@Kernel
+def _number(parent: Array, roots: RankedBits, owner: Array) -> None:
+    for run in share_of(len(parent)):
+        root = _find(parent, run)
+        owner[run] = run_at(counter_at(roots, root >> 6), ONE << np.uint64(root & 63))

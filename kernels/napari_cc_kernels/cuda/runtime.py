@@ -1,0 +1,128 @@
+"""Compile kernels with numba.cuda and launch them through CuPy. The only import of numba.cuda.
+
+Numba's own launch takes 35 to 87 µs, as long as most of these kernels run. Loading the compiled
+binary into CuPy cuts that to a few µs, puts kernels on CuPy's current stream, and lets the binary
+be kept on disk. The price is `_flatten`, which has to match numba-cuda's calling convention.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import typeof
+
+from ..common import compile_cache
+from ..common.errors import GpuError
+from ..common.jitable import Function
+from .device import INSTALL_HINT, SIMULATED, arrays
+
+try:
+    from numba import cuda
+except Exception as error:  # whatever a half-installed CUDA stack raises
+    raise GpuError(f"numba-cuda cannot be imported ({error}). {INSTALL_HINT}") from error
+
+__all__ = ["BLOCK", "Kernel", "cuda", "device_function", "share_of"]
+
+#: Threads in a block. The simulator starts a Python thread for each.
+BLOCK = 2 if SIMULATED else 256
+_MOST_BLOCKS = 2 if SIMULATED else 2**30
+_simulator_lock = threading.Lock()
+
+
+def device_function(function: Function) -> Function:
+    """Like `jitable`, for helpers that use `cuda` itself."""
+    return cuda.jit(device=True)(function)
+
+
+@device_function
+def share_of(items: int) -> range:
+    """This thread's part of `range(items)`."""
+    return range(cuda.grid(1), items, cuda.gridsize(1))
+
+
+class Kernel:
+    """Decorates a kernel. `kernel[threads](*arguments)` launches up to that many threads.
+
+    Arguments are contiguous arrays, ints, bools, floats, None, and tuples of these.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self.function = function
+        self._dispatcher = cuda.jit(function)
+        self._loaded: dict[tuple[Any, ...], Any] = {}
+
+    def __getitem__(self, threads: int) -> Callable[..., None]:
+        blocks = min(max(-(-threads // BLOCK), 1), _MOST_BLOCKS)
+        return lambda *arguments: self._launch(blocks, arguments)
+
+    def _launch(self, blocks: int, arguments: tuple[Any, ...]) -> None:
+        if SIMULATED:
+            with _simulator_lock:
+                self._dispatcher[blocks, BLOCK](*arguments)
+            return
+        key: list[Any] = [arrays().cuda.runtime.getDevice()]
+        values: list[Any] = []
+        _flatten(arguments, key, values)
+        function = self._loaded.get(tuple(key))
+        if function is None:
+            function = self._loaded[tuple(key)] = self._load(signature_of(arguments))
+        function((blocks,), (BLOCK,), tuple(values))
+
+    def _load(self, signature: tuple[Any, ...]) -> Any:
+        cupy = arrays()
+        gpu = cupy.cuda.Device()
+        name = f"{self.function.__module__}.{self.function.__qualname__}"
+        key = f"{name}{signature}{gpu.compute_capability}{cupy.cuda.runtime.runtimeGetVersion()}"
+        try:
+            compiled = compile_cache.load(key)
+            if compiled is None:
+                with cuda.gpus[gpu.id]:
+                    kernel = self._dispatcher.compile(signature)
+                    compiled = bytes(kernel.library.get_cubin().code), kernel.entry_name
+                compile_cache.store(key, compiled)
+            gpu.synchronize()  # makes CuPy's context current in this thread
+            module = cupy.cuda.Module()
+            module.load(compiled[0])
+            return module.get_function(compiled[1])
+        except MemoryError:
+            raise
+        except Exception as error:
+            too_new = np.lib.NumpyVersion(np.__version__) >= "2.5.0"
+            fix = "numba-cuda needs NumPy older than 2.5." if too_new else INSTALL_HINT
+            cause = f"{type(error).__name__}: {error}"
+            raise GpuError(f"numba-cuda cannot build a kernel ({cause}). {fix}") from error
+
+
+def _flatten(arguments: tuple[Any, ...], key: list[Any], values: list[Any]) -> None:
+    """Append what identifies each argument's type to `key`, and its C parameters to `values`."""
+    for argument in arguments:
+        kind = type(argument)
+        if kind is int or kind is bool or kind is float:
+            key.append(kind)
+            values.append(argument)
+        elif argument is None:
+            key.append(None)
+            values.append(0)
+        elif isinstance(argument, tuple):
+            key += (kind, len(argument))
+            _flatten(argument, key, values)
+        else:
+            key += (argument.dtype, argument.ndim)
+            # meminfo, parent, size, item size, data, shape, strides
+            values += (0, 0, argument.size, argument.itemsize, argument)
+            values += argument.shape + argument.strides
+
+
+def signature_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The Numba types of a launch's arguments."""
+    return tuple(typeof(_stand_in(argument)) for argument in arguments)
+
+
+def _stand_in(argument: Any) -> Any:
+    """The same value with each array replaced by a tiny host array of its type."""
+    if isinstance(argument, tuple):
+        return getattr(argument, "_make", tuple)(map(_stand_in, argument))
+    if hasattr(argument, "strides"):
+        return np.empty((2,) * argument.ndim, argument.dtype)
+    return argument

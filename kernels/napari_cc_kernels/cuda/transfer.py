@@ -1,0 +1,90 @@
+"""Move arrays between the host and the GPU.
+
+A plain copy to fresh host memory is bound by one thread taking page faults. Large copies therefore
+go through small pinned buffers, on several threads. Results are ordinary arrays: pinned ones would
+be quicker still, but they cannot be swapped out and a forked child cannot read them.
+"""
+
+import queue
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..common.threads import run_all
+from ..common.types import Array
+from .device import SIMULATED, arrays
+
+_CHUNK = 2**22  # bytes
+_COPY_ONE_BYTE = 0.15  # nanoseconds, roughly
+_MOST_IDLE_BUFFERS = 32
+_idle_buffers: queue.SimpleQueue[np.ndarray] = queue.SimpleQueue()
+
+
+def adopt(array: Any) -> Array:
+    """View another library's GPU array as CuPy's, ordered after the work that produces it."""
+    cupy = arrays()
+    if isinstance(array, cupy.ndarray):
+        return array
+    if not hasattr(array, "__dlpack__"):
+        return cupy.asarray(array)
+    with cupy.cuda.Device(array.__dlpack_device__()[1]):
+        return cupy.from_dlpack(array)
+
+
+def contiguous(array: Array) -> Array:
+    return arrays().ascontiguousarray(array)
+
+
+def upload(array: np.ndarray) -> Array:
+    """Copy a contiguous host array to the current GPU."""
+    if SIMULATED:
+        return array.copy()
+    result = arrays().empty(array.shape, array.dtype)
+    if array.nbytes <= _CHUNK:
+        result.set(array)
+        return result
+
+    def send(host: np.ndarray, gpu: Array, buffer: np.ndarray, stream: Any) -> None:
+        buffer[:] = host
+        gpu.set(buffer, stream)
+        stream.synchronize()
+
+    _in_chunks(send, array, result)
+    return result
+
+
+def download(array: Array) -> np.ndarray:
+    """Copy a GPU array to the host."""
+    if array.nbytes <= _CHUNK:
+        return array.get()
+    result = np.empty(array.shape, array.dtype)
+
+    def fetch(host: np.ndarray, gpu: Array, buffer: np.ndarray, stream: Any) -> None:
+        gpu.get(stream, out=buffer)
+        host[:] = buffer
+
+    _in_chunks(fetch, result, contiguous(array))
+    return result
+
+
+def _in_chunks(
+    copy: Callable[[np.ndarray, Array, np.ndarray, Any], None], host: np.ndarray, gpu: Array
+) -> None:
+    cuda = arrays().cuda
+    host_bytes, gpu_bytes = host.reshape(-1).view(np.uint8), gpu.reshape(-1).view(np.uint8)
+    cuda.get_current_stream().synchronize()  # each thread below copies on a stream of its own
+
+    def copy_chunk(start: int) -> None:
+        part = slice(start, start + _CHUNK)
+        with gpu.device:
+            try:
+                buffer = _idle_buffers.get_nowait()
+            except queue.Empty:
+                pinned = cuda.PinnedMemoryPointer(cuda.PinnedMemory(_CHUNK, 1), 0)  # 1: any GPU
+                buffer = np.frombuffer(pinned, np.uint8, _CHUNK)
+            copy(host_bytes[part], gpu_bytes[part], buffer[: len(host_bytes[part])], cuda.Stream.ptds)
+        if _idle_buffers.qsize() < _MOST_IDLE_BUFFERS:
+            _idle_buffers.put(buffer)
+
+    run_all(copy_chunk, range(0, host.nbytes, _CHUNK), host.nbytes * _COPY_ONE_BYTE)

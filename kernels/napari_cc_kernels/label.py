@@ -1,0 +1,188 @@
+"""Connected components."""
+
+from collections.abc import Iterable
+from functools import partial
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .calling.arguments import as_dtype, flag, is_integer
+from .calling.arrays import accept, like, to_backend, to_host
+from .calling.axes import Axes, Layout, layout_of
+from .calling.devices import Demand, dispatch
+from .common.pixels import as_pixels
+from .common.types import Array
+from .stats import Stats, build_stats, chosen_properties, fields_for, no_stats
+
+#: For each number of spatial axes, the neighbour counts and the steps that they allow.
+NEIGHBOUR_COUNTS: dict[int, dict[int, int]] = {1: {}, 2: {4: 1, 8: 2}, 3: {6: 1, 18: 2, 26: 3}}
+
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
+_EXTRA_WORK_PER_PIXEL = 0.1  # nanoseconds, on real images
+
+
+def label(
+    image: Array,
+    *,
+    connectivity: int | None = None,
+    by_value: bool = True,
+    compact: bool = True,
+    dtype: DTypeLike | None = None,
+    axes: Axes = None,
+    device: str = "auto",
+) -> Array:
+    """Give each connected object its own id.
+
+    Parameters
+    ----------
+    image : array
+        Of bool, integer or float dtype, on the host or the GPU. Zero and NaN are background.
+    connectivity : int, optional
+        4 or 8 in 2D; 6, 18 or 26 in 3D; or, as in scikit-image, the most axes along which a
+        neighbour may differ. By default all neighbours touch.
+    by_value : bool
+        Join only neighbours of equal value. With False, any two foreground neighbours join.
+    compact : bool
+        Number objects 1, 2, ... in raster order of their first pixels, frame after frame. With
+        False, an id is the flat index of the object's first pixel plus 1.
+    dtype : dtype, optional
+        An integer dtype that holds every id. By default int32, or int64 when the ids need it.
+    axes : int or sequence of int, optional
+        The 1 to 3 spatial axes, by default all. Other axes hold independent frames.
+    device : {"auto", "cpu", "cuda"}
+        Where to compute. The result is the same.
+
+    Returns
+    -------
+    labels : array
+        Of the image's shape: NumPy for a host image, CuPy for a GPU image.
+
+    Examples
+    --------
+    >>> label([[1, 0, 1], [0, 1, 0]], connectivity=4)
+    array([[1, 0, 2],
+           [0, 3, 0]], dtype=int32)
+    """
+    image = accept(image, "image")
+    plan = _plan(image, axes, connectivity, by_value, compact, dtype)
+    return dispatch(partial(_label, image, plan, None), image, device, plan.demand)[0]
+
+
+def label_with_stats(
+    image: Array,
+    *,
+    properties: str | Iterable[str] | None = None,
+    connectivity: int | None = None,
+    by_value: bool = True,
+    compact: bool = True,
+    dtype: DTypeLike | None = None,
+    axes: Axes = None,
+    device: str = "auto",
+) -> tuple[Array, Stats]:
+    """Label objects and measure them, reading the image once.
+
+    Parameters
+    ----------
+    image, connectivity, by_value, compact, dtype, axes, device
+        As for `label`.
+    properties : sequence of {"area", "bbox", "centroid"}, optional
+        What to measure, by default all three. Ids and frames are always given.
+
+    Returns
+    -------
+    labels : array
+    stats : Stats
+        Equal to ``measure(labels)``.
+
+    Examples
+    --------
+    >>> labels, stats = label_with_stats([[1, 1, 0, 1]], properties=["area"])
+    >>> dict(stats)
+    {'label': array([1, 2]), 'area': array([2, 1])}
+    """
+    image = accept(image, "image")
+    plan = _plan(image, axes, connectivity, by_value, compact, dtype)
+    chosen = chosen_properties(properties)
+    return dispatch(partial(_label, image, plan, chosen), image, device, plan.demand)
+
+
+def connectivity_steps(connectivity: object, ndim: int) -> int:
+    """The most axes along which two touching pixels may differ."""
+    if connectivity is None:
+        return ndim
+    counts = NEIGHBOUR_COUNTS[ndim]
+    if is_integer(connectivity):
+        number = int(connectivity)  # type: ignore[call-overload]
+        if number in counts or 1 <= number <= ndim:
+            return counts.get(number, number)
+    takes = ", ".join(map(str, [*counts, *range(1, ndim + 1)]))
+    error = ValueError if is_integer(connectivity) else TypeError
+    raise error(f"connectivity must be one of {takes} in {ndim}D, got {connectivity!r}")
+
+
+class _Plan(NamedTuple):
+    layout: Layout
+    steps: int
+    by_value: bool
+    compact: bool
+    dtype: np.dtype | None
+    demand: Demand
+
+
+def _plan(
+    image: Array, axes: Axes, connectivity: object, by_value: object, compact: object, dtype: object
+) -> _Plan:
+    layout = layout_of(image.shape, axes)
+    steps = connectivity_steps(connectivity, len(layout.spatial))
+    by_value = flag("by_value", by_value) and image.dtype.kind != "b"
+    chosen = None if dtype is None else as_dtype("dtype", dtype, "iu", "an integer dtype")
+    size = image.size
+    output = size * (chosen or _INT32).itemsize
+    demand = Demand("Labelling", output, size // 2, size * _EXTRA_WORK_PER_PIXEL)
+    return _Plan(layout, steps, by_value, flag("compact", compact), chosen, demand)
+
+
+def _label(
+    image: Array, plan: _Plan, properties: frozenset[str] | None, backend: ModuleType
+) -> tuple[Array, Any]:
+    """The labels and, if `properties` are given, their `Stats`."""
+    layout, grid = plan.layout, plan.layout.grid
+    stats = None
+    if image.size == 0:
+        labels = like(image, np.zeros(image.shape, plan.dtype or _INT32))
+        return labels, no_stats(properties or frozenset(), layout)
+
+    needs_first = not plan.compact or (properties is not None and bool(layout.framing))
+    wants_tally = properties is not None or needs_first
+    if wants_tally:
+        fields = fields_for(properties or frozenset(), layout, first=needs_first)
+    pixels = as_pixels(layout.stack(image, backend), grid)
+    objects = backend.label.connect(pixels, plan.steps, plan.by_value)
+    if wants_tally:
+        table = to_host(backend.tally.tally(objects, fields))
+
+    if plan.compact:
+        painted = backend.paint.paint(objects, None, _label_dtype(plan.dtype, objects.total))
+    else:
+        ids = layout.flat_index(table[fields.first]) + 1
+        dtype = _label_dtype(plan.dtype, int(ids.max(initial=0)))
+        painted = backend.paint.paint(objects, to_backend(ids, backend), dtype)
+
+    if properties is not None:
+        ids = np.arange(1, objects.total + 1) if plan.compact else ids
+        frames = table[fields.first] // (grid.size // grid.frames) if layout.framing else None
+        stats = build_stats(properties, layout, (ids, frames), fields, table)
+    return layout.unstack(painted, image), stats
+
+
+def _label_dtype(asked: np.dtype | None, largest: int) -> np.dtype:
+    if asked is None:
+        return _INT32 if largest < 2**31 else _INT64
+    if largest > np.iinfo(asked).max:
+        raise ValueError(
+            f"dtype must hold the largest id, {largest:,}, but {asked} stops at "
+            f"{np.iinfo(asked).max:,}: pass a wider dtype or leave it out"
+        )
+    return asked

@@ -1,0 +1,156 @@
+"""The table of measurements, and how its columns follow from a tally."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .calling.arguments import choice
+from .calling.axes import Layout
+from .common.tally import Fields, choose_fields
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PROPERTIES = ("label", "area", "bbox", "centroid")
+
+
+class Stats(Mapping[str, np.ndarray]):
+    """Measurements as a mapping from column names to 1-D NumPy arrays.
+
+    There is one row for each object in each frame, sorted by frame and then id, and none for the
+    background. As for any mapping, ``len`` counts the columns; `n_rows` counts the objects.
+
+    Columns are ``label``; ``frame-0``... for the axes that are not spatial; ``area`` in pixels;
+    ``bbox-0``... (the starts on each spatial axis, then the half-open stops); ``centroid-0``....
+    """
+
+    def __init__(self, columns: Mapping[str, np.ndarray]) -> None:
+        self._columns = dict(columns)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._columns:
+            raise KeyError(f"no column {name!r}; this table has {', '.join(self)}")
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        return self.keys() == other.keys() and all(
+            np.array_equal(column, other[name]) for name, column in self.items()
+        )
+
+    def __repr__(self) -> str:
+        return f"<Stats: {self.n_rows} rows; {', '.join(self)}>"
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return len(self["label"])
+
+    @property
+    def max_label(self) -> int:
+        """The largest id, or 0 if there are no objects."""
+        return int(self["label"].max(initial=0))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return a copy as a DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns)
+
+    @property
+    def top(self) -> np.ndarray:
+        """Each object's first row (2D only)."""
+        return self._edge("top", 0)
+
+    @property
+    def left(self) -> np.ndarray:
+        """Each object's first column (2D only)."""
+        return self._edge("left", 1)
+
+    @property
+    def bottom(self) -> np.ndarray:
+        """Each object's last row, inclusive (2D only)."""
+        return self._edge("bottom", 2) - 1
+
+    @property
+    def right(self) -> np.ndarray:
+        """Each object's last column, inclusive (2D only)."""
+        return self._edge("right", 3) - 1
+
+    def _edge(self, name: str, index: int) -> np.ndarray:
+        if "bbox-3" not in self or "bbox-4" in self:
+            raise AttributeError(
+                f"{name} needs 2D bounding boxes; this table has {', '.join(self)}"
+            )
+        return self[f"bbox-{index}"]
+
+
+def chosen_properties(properties: str | Iterable[str] | None) -> frozenset[str]:
+    if properties is None:
+        return frozenset(PROPERTIES)
+    if isinstance(properties, str) or not isinstance(properties, Iterable):
+        properties = [properties]
+    return frozenset(choice("each of properties", name, PROPERTIES) for name in properties)
+
+
+def fields_for(properties: frozenset[str], layout: Layout, *, first: bool = False) -> Fields:
+    """The tally from which `properties` can be derived, with each object's `first` pixel if asked."""
+    grid = layout.grid
+    centroid = "centroid" in properties
+    if centroid and grid.depth * grid.height * grid.width * max(grid[1:]) >= 2**64:
+        raise ValueError(
+            f"properties cannot include 'centroid' for frames of shape "
+            f"{layout.lengths(layout.spatial)}: the sums would not fit in 64 bits"
+        )
+    area = centroid or "area" in properties
+    box = "bbox" in properties
+    return choose_fields(len(layout.thick), area=area, moment=centroid, first=first, box=box)
+
+
+def build_stats(
+    properties: frozenset[str],
+    layout: Layout,
+    keys: tuple[np.ndarray, np.ndarray | None],
+    fields: Fields,
+    table: np.ndarray,
+) -> Stats:
+    """Derive the columns from a tally, which is used up. `keys` are each row's id and frame."""
+    ids, frames = keys
+    columns = {"label": ids}
+
+    def add_numbered(name: str, parts: Iterable[np.ndarray]) -> None:
+        columns.update((f"{name}-{index}", part) for index, part in enumerate(parts))
+
+    def per_axis(rows: np.ndarray, if_thin: int) -> list[np.ndarray]:
+        by_axis = dict(zip(layout.thick, rows, strict=False))
+        return [
+            by_axis[axis] if axis in by_axis else np.full(len(ids), if_thin, rows.dtype)
+            for axis in layout.spatial
+        ]
+
+    if frames is not None and layout.framing:
+        add_numbered("frame", np.unravel_index(frames, layout.lengths(layout.framing)))
+    if "area" in properties:
+        columns["area"] = table[fields.area]
+    if "bbox" in properties:
+        add_numbered("bbox", per_axis(table[fields.start :], 0) + per_axis(table[fields.stop :], 1))
+    if "centroid" in properties:
+        moments = table[fields.moment : fields.moment + fields.ndim]
+        add_numbered("centroid", per_axis(moments / table[fields.area], 0))
+    return Stats(columns)
+
+
+def no_stats(properties: frozenset[str], layout: Layout) -> Stats:
+    """Every column, with no rows."""
+    fields = fields_for(properties, layout)
+    nothing = np.empty(0, np.int64)
+    table = np.empty((fields.rows, 0), np.int64)
+    return build_stats(properties, layout, (nothing, nothing), fields, table)

@@ -1,0 +1,9 @@
+from .operations import GpuError as GpuError
+from .operations import GpuFallbackWarning as GpuFallbackWarning
+from .operations import Stats as Stats
+from .operations import TooLargeError as TooLargeError
+from .operations import get_threads as get_threads
+from .operations import label as label
+from .operations import label_with_stats as label_with_stats
+from .operations import measure as measure
+from .operations import set_threads as set_threads

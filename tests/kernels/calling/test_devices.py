@@ -1,0 +1,80 @@
+import contextlib
+import sys
+import warnings
+
+import numpy as np
+import pytest
+
+import napari_cc as cc
+from napari_cc_kernels import cpu, cuda
+from napari_cc_kernels.calling import devices
+from napari_cc_kernels.calling.devices import Demand, dispatch
+
+HOST = np.ones(4)
+HEAVY = Demand("Testing", 0, 0, extra_work=1e15)
+
+
+@pytest.fixture(autouse=True)
+def _fresh_process(monkeypatch):
+    monkeypatch.setattr(devices, "_cuda_started", False)
+    monkeypatch.setattr(devices, "_cuda_failed", False)
+    monkeypatch.setattr(devices, "_reported", set())
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    monkeypatch.setattr(devices, "find_spec", lambda name: True)
+    monkeypatch.setattr(cuda.device, "using", lambda source: contextlib.nullcontext())
+
+
+def backend_for(demand, device="auto"):
+    return dispatch(lambda backend: backend, HOST, device, demand)
+
+
+def test_unknown_device():
+    with pytest.raises(ValueError, match="device must be one of 'auto', 'cpu', 'cuda', got 'gpu'"):
+        cc.label(HOST, device="gpu")
+
+
+def test_cuda_without_cupy_names_the_cause_and_the_fix(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setattr(cuda.device, "arrays", cuda.device.arrays.__wrapped__)
+    with pytest.raises(cc.GpuError, match=r"CuPy cannot be imported.*\[cu12\] or \[cu13\]"):
+        cc.label(HOST, device="cuda")
+
+
+def test_auto_is_silent_where_cupy_was_never_installed(monkeypatch):
+    monkeypatch.setattr(devices, "find_spec", lambda name: None)
+    with warnings.catch_warnings(action="error"):
+        assert backend_for(HEAVY) is cpu
+
+
+@pytest.mark.usefixtures("pretend_gpu")
+def test_auto_starts_cuda_only_for_a_job_that_repays_it():
+    medium = HEAVY._replace(extra_work=1e8 * cc.get_threads())
+    assert backend_for(medium) is cpu
+    assert backend_for(HEAVY) is cuda
+    assert backend_for(medium) is cuda
+    assert backend_for(HEAVY._replace(extra_work=1e3)) is cpu
+    assert backend_for(HEAVY, "cpu") is cpu
+
+
+@pytest.mark.usefixtures("pretend_gpu")
+@pytest.mark.parametrize(
+    ("failure", "error", "message"),
+    [
+        (cc.GpuError("no driver"), cc.GpuError, "no driver"),
+        (MemoryError(), cc.TooLargeError, "GPU ran out of memory"),
+    ],
+)
+def test_auto_falls_back_and_says_so_once(failure, error, message):
+    def work(backend):
+        if backend is cuda:
+            raise failure
+        return "from the CPU"
+
+    with pytest.warns(cc.GpuFallbackWarning, match=message) as caught:
+        results = [dispatch(work, HOST, "auto", HEAVY) for _ in range(3)]
+    assert (results, len(caught)) == (["from the CPU"] * 3, 1)
+    with pytest.raises(error, match=message):
+        dispatch(work, HOST, "cuda", HEAVY)

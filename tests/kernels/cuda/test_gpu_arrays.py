@@ -1,0 +1,92 @@
+"""What only a real GPU can show: its arrays, streams, transfers and memory."""
+
+import numpy as np
+import pytest
+
+import napari_cc as cc
+from napari_cc_kernels.calling import devices
+from napari_cc_kernels.cuda import transfer
+from tests import oracles
+
+pytestmark = [pytest.mark.gpu, pytest.mark.cuda]
+
+MASK = np.random.default_rng(0).random((300, 500)) < 0.45
+LABELS = oracles.label(MASK)
+
+
+@pytest.fixture
+def cupy():
+    return pytest.importorskip("cupy")
+
+
+@pytest.mark.parametrize("device", ["auto", "cuda", "cpu"])
+def test_cupy_in_cupy_out(cupy, device):
+    labels, stats = cc.label_with_stats(cupy.asarray(MASK), device=device)
+    assert isinstance(labels, cupy.ndarray)
+    np.testing.assert_array_equal(labels.get(), LABELS)
+    assert type(stats["area"]) is np.ndarray
+    assert cc.measure(labels, device=device) == stats == cc.measure(LABELS)
+
+
+def test_no_trip_through_the_host(cupy, monkeypatch):
+    monkeypatch.delattr(transfer, "download")
+    monkeypatch.delattr(transfer, "upload")
+    np.testing.assert_array_equal(cc.label(cupy.asarray(MASK)).get(), LABELS)
+
+
+@pytest.mark.parametrize("view", [lambda a: a.T, lambda a: a[::-1, ::2], lambda a: a[1:], lambda a: a[:0]])
+def test_views(cupy, view):
+    labels = cc.label(view(cupy.asarray(MASK)), axes=0, compact=False)
+    np.testing.assert_array_equal(labels.get(), cc.label(view(MASK), axes=0, compact=False))
+
+
+def test_cuda_array_interface_alone(cupy):
+    class Foreign:
+        array = cupy.asarray(MASK)
+        __cuda_array_interface__ = array.__cuda_array_interface__
+
+    np.testing.assert_array_equal(cc.label(Foreign()).get(), LABELS)
+
+
+def test_pytorch_stream_order(cupy):
+    torch = pytest.importorskip("torch")
+    source = torch.from_numpy(MASK).cuda().float()
+    cc.label(source)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        image = torch.zeros_like(source)
+        torch.cuda._sleep(10**8)
+        image.copy_(source)
+        labels = cc.label(image.requires_grad_())
+    assert isinstance(labels, cupy.ndarray)
+    np.testing.assert_array_equal(labels.get(), LABELS)
+    np.testing.assert_array_equal(cc.label(source.cpu()), LABELS)
+
+
+def test_cupy_stream_order(cupy):
+    source, busy = cupy.asarray(MASK), cupy.ones(10**8, np.float32)
+    cc.label(source)
+    with cupy.cuda.Stream(non_blocking=True):
+        image = cupy.zeros_like(source)
+        for _ in range(50):
+            cupy.sin(busy, out=busy)
+        image[...] = source
+        np.testing.assert_array_equal(cc.label(image).get(), LABELS)
+
+
+def test_transfers_in_chunks():
+    array = np.random.default_rng(0).integers(0, 2**31, (1777, 3001), np.int32)
+    on_gpu = transfer.upload(array)
+    np.testing.assert_array_equal(on_gpu.get(), array)
+    np.testing.assert_array_equal(transfer.download(on_gpu.T), array.T)
+
+
+def test_a_full_gpu(cupy, monkeypatch):
+    monkeypatch.setattr(devices, "_reported", set())
+    monkeypatch.setattr(devices, "_gpu_is_faster", lambda source, demand: True)
+    pool = cupy.cuda.MemoryPool()
+    pool.set_limit(size=MASK.nbytes * 2)
+    with cupy.cuda.using_allocator(pool.malloc):
+        with pytest.raises(cc.TooLargeError, match="GPU ran out of memory"):
+            cc.label(MASK, device="cuda")
+        with pytest.warns(cc.GpuFallbackWarning):
+            np.testing.assert_array_equal(cc.label(MASK), LABELS)

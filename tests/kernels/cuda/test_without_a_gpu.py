@@ -1,0 +1,58 @@
+"""Check the CUDA back end on any machine: simulate the shared test cases, then compile to PTX."""
+
+import importlib
+import os
+import pickle
+import pkgutil
+import re
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import napari_cc_kernels.cuda
+
+pytest.importorskip("numba_cuda")
+OLDEST_GPU = (7, 5)
+
+
+@pytest.fixture(scope="module")
+def simulation(tmp_path_factory):
+    """The simulator has to be chosen before Numba is imported, hence the new process."""
+    record = tmp_path_factory.mktemp("simulator") / "launches"
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-m", "cuda", str(Path(__file__).parents[1])],
+        env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1", "NAPARI_CC_RECORD_LAUNCHES": str(record)},
+        capture_output=True,
+        text=True,
+    )
+    return run, record
+
+
+def test_the_simulator_passes(simulation):
+    run, _ = simulation
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def test_every_kernel_compiles_to_ptx_that_takes_what_we_pass(simulation, monkeypatch):
+    from napari_cc_kernels.cuda.runtime import Kernel, _flatten, cuda, signature_of
+
+    gpu = SimpleNamespace(compute_capability=OLDEST_GPU)
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: gpu)
+    package = napari_cc_kernels.cuda
+    kernels = {
+        (value.function.__module__, value.function.__name__): value
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+        for value in vars(importlib.import_module(module.name)).values()
+        if isinstance(value, Kernel)
+    }
+    launches = pickle.loads(simulation[1].read_bytes())
+    assert {key[:2] for key in launches} == set(kernels)
+    for key, arguments in launches.items():
+        ptx, _ = cuda.compile_ptx(kernels[key[:2]].function, signature_of(arguments), cc=OLDEST_GPU)
+        declared = re.findall(r"\.param \.[a-z](\d+)", ptx[ptx.index(".entry") :].split("{")[0])
+        passed = []
+        _flatten(arguments, [], passed)
+        assert declared == ["8" if type(value) is bool else "64" for value in passed], key
