@@ -11,16 +11,16 @@ from numpy.typing import DTypeLike
 from .calling.arguments import as_dtype, flag, is_integer
 from .calling.arrays import accept, like, to_backend, to_host
 from .calling.axes import Axes, Layout, layout_of
-from .calling.devices import Demand, dispatch
+from .calling.demand import Demand, run_by_run
+from .calling.devices import dispatch
 from .common.pixels import as_pixels
 from .common.types import Array
-from .stats import Stats, build_stats, chosen_properties, fields_for, no_stats
+from .stats import Stats, build_stats, chosen_properties, consecutive_ids, fields_for, no_stats
 
 #: For each number of spatial axes, the neighbour counts and the steps that they allow.
 NEIGHBOUR_COUNTS: dict[int, dict[int, int]] = {1: {}, 2: {4: 1, 8: 2}, 3: {6: 1, 18: 2, 26: 3}}
 
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
-_EXTRA_WORK_PER_PIXEL = 0.1  # nanoseconds, on real images
 
 
 def label(
@@ -138,9 +138,7 @@ def _plan(
     steps = connectivity_steps(connectivity, len(layout.spatial))
     by_value = flag("by_value", by_value) and image.dtype.kind != "b"
     chosen = None if dtype is None else as_dtype("dtype", dtype, "iu", "an integer dtype")
-    size = image.size
-    output = size * (chosen or _INT32).itemsize
-    demand = Demand("Labelling", output, size // 2, size * _EXTRA_WORK_PER_PIXEL)
+    demand = run_by_run("Labelling", image, layout, image.size * (chosen or _INT32).itemsize)
     return _Plan(layout, steps, by_value, flag("compact", compact), chosen, demand)
 
 
@@ -171,7 +169,7 @@ def _label(
         painted = backend.paint.paint(objects, to_backend(ids, backend), dtype)
 
     if properties is not None:
-        ids = np.arange(1, objects.total + 1) if plan.compact else ids
+        ids = consecutive_ids(objects.total) if plan.compact else ids
         frames = table[fields.first] // (grid.size // grid.frames) if layout.framing else None
         stats = build_stats(properties, layout, (ids, frames), fields, table)
     return layout.unstack(painted, image), stats

@@ -7,12 +7,11 @@ import numpy as np
 
 from .calling.arrays import accept, to_host
 from .calling.axes import Axes, layout_of
-from .calling.devices import Demand, dispatch
+from .calling.demand import run_by_run
+from .calling.devices import dispatch
 from .common.pixels import as_pixels
 from .common.types import Array
 from .stats import Stats, build_stats, chosen_properties, fields_for, no_stats
-
-_EXTRA_WORK_PER_PIXEL = 0.1  # nanoseconds, on real images
 
 
 def measure(
@@ -64,8 +63,7 @@ def measure(
         keys = (ids, to_host(frames) if layout.framing else None)
         return build_stats(chosen, layout, keys, fields, table)
 
-    demand = Demand("Measuring", 0, labels.size // 2, labels.size * _EXTRA_WORK_PER_PIXEL)
-    return dispatch(work, labels, device, demand)
+    return dispatch(work, labels, device, run_by_run("Measuring", labels, layout, 0))
 
 
 def _as_ids(values: np.ndarray) -> np.ndarray:

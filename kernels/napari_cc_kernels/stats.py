@@ -8,6 +8,7 @@ import numpy as np
 from .calling.arguments import choice
 from .calling.axes import Layout
 from .common.tally import Fields, choose_fields
+from .common.threads import for_slices
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -144,8 +145,21 @@ def build_stats(
         add_numbered("bbox", per_axis(table[fields.start :], 0) + per_axis(table[fields.stop :], 1))
     if "centroid" in properties:
         moments = table[fields.moment : fields.moment + fields.ndim]
-        add_numbered("centroid", per_axis(moments / table[fields.area], 0))
+        add_numbered("centroid", per_axis(_divide_in_place(moments, table[fields.area]), 0))
     return Stats(columns)
+
+
+def consecutive_ids(count: int) -> np.ndarray:
+    """1 to `count`."""
+    ids = np.empty(count, np.int64)
+    for_slices(lambda part: np.copyto(ids[part], np.arange(part.start + 1, part.stop + 1)), count)
+    return ids
+
+
+def _divide_in_place(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    means = sums.view(np.float64)
+    for_slices(lambda part: np.copyto(means[:, part], sums[:, part] / counts[part]), len(counts))
+    return means
 
 
 def no_stats(properties: frozenset[str], layout: Layout) -> Stats:

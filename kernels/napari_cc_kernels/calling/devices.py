@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
 from types import ModuleType
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from .. import cpu, cuda
 from ..common.errors import GpuError, GpuFallbackWarning, TooLargeError
@@ -14,6 +14,7 @@ from ..common.types import Array
 from . import memory
 from .arguments import choice
 from .arrays import on_gpu
+from .demand import Demand
 
 Result = TypeVar("Result")
 
@@ -21,21 +22,13 @@ DEVICES = ("auto", "cpu", "cuda")
 
 # Nanoseconds, from the measurements in docs/performance.md.
 _CUDA_START = 2e9
-_CUDA_CALL = 4e5
-_TRANSFER_ONE_BYTE = 0.1
+_CUDA_CALL = 1e6
+_COPY_ONE_BYTE = 0.115  # through a pinned buffer, on one thread
+_SEND_ONE_BYTE = 0.011  # the least that any number of threads achieves
 
 _cuda_started = False
 _cuda_failed = False
 _reported: set[type[Exception]] = set()
-
-
-class Demand(NamedTuple):
-    """What a call will take, roughly."""
-
-    purpose: str  # for messages: "Labelling"
-    output: int  # bytes
-    scratch: int  # bytes
-    extra_work: float  # nanoseconds on one core, beyond reading the input and writing the output
 
 
 def dispatch(
@@ -58,10 +51,13 @@ def dispatch(
 
 def _gpu_is_faster(source: Array, demand: Demand) -> bool:
     """For a host array. Both back ends read and write host memory, so only the rest is compared."""
-    overhead = _CUDA_CALL if _cuda_started else _CUDA_START
-    gpu = overhead + (source.nbytes + demand.output) * _TRANSFER_ONE_BYTE
-    faster = gpu < demand.extra_work / get_threads()
-    return faster and not _cuda_failed and find_spec("cupy") is not None
+    threads = get_threads()
+    transfers = (source.nbytes + demand.output) * max(_COPY_ONE_BYTE / threads, _SEND_ONE_BYTE)
+    gpu_time = (_CUDA_CALL if _cuda_started else _CUDA_START) + transfers
+    cpu_time = demand.work / threads
+    if cpu_time <= gpu_time or _cuda_failed or find_spec("cupy") is None:
+        return False
+    return gpu_time < cpu_time * demand.share()
 
 
 def _on_gpu(work: Callable[[ModuleType], Result], source: Array, demand: Demand) -> Result:

@@ -98,3 +98,8 @@ def run_all(
         if not helper.cancel():
             helper.result()
     return results
+
+
+def for_slices(work: Callable[[slice], object], length: int) -> None:
+    """Call `work` on cache-sized slices of `range(length)`, for NumPy steps of a few ns an item."""
+    run_all(work, [slice(*part) for part in split(length, length >> 15)], 3 * length)

@@ -1,4 +1,4 @@
-"""Connected components on the GPU: lock-free union-find over runs, with a thread for each word.
+"""Connected components on the GPU: lock-free union-find over runs.
 
 Most runs are hung under their first contact with a plain store. Only the remaining contacts need
 a search and a compare-and-swap, as in ECL-CC (Jaiganesh and Burtscher, 2018). A parent never has a
@@ -7,7 +7,7 @@ higher number than its child, so ranking the roots numbers the objects in raster
 
 import numpy as np
 
-from ..common.bits import NONE, ONE, divide, popcount, without_lowest
+from ..common.bits import NONE, ONE, divide, through_lowest, without_lowest
 from ..common.jitable import jitable
 from ..common.pixels import Pixels, index_dtype
 from ..common.runs import (
@@ -24,7 +24,7 @@ from ..common.runs import (
 from ..common.types import Array, Word
 from .device import arrays
 from .objects import Objects
-from .runs import RankedBits, Runs, counter_at, find_runs, rank_bits, run_values
+from .runs import RankedBits, Runs, counter_at, find_runs, rank_bits, run_values, slice_of
 from .runtime import Kernel, cuda, device_function, share_of
 
 
@@ -36,17 +36,16 @@ def connect(pixels: Pixels, connectivity: int, by_value: bool) -> Objects:
     if total == 0:
         return Objects(runs, parent, 0)
     values = run_values(pixels, runs, total) if mixed else None
-    words = len(runs.foreground)
-    _adopt[words](runs, values, connectivity, parent)
+    _adopt[runs.slices](runs, values, connectivity, parent)
     _shorten[total](parent)
-    _link[words](runs, values, connectivity, parent)
+    _link[runs.slices](runs, values, connectivity, parent)
 
     root_bits = xp.empty((total + 63) >> 6, np.uint64)
     _mark_roots[root_bits.nbytes](parent, root_bits.view(np.uint8))
-    roots, count = rank_bits(root_bits, total)
+    roots = rank_bits(root_bits, total)
     owner = xp.empty_like(parent)
     _number[total](parent, roots, owner)
-    return Objects(runs, owner, count)
+    return Objects(runs, owner, roots.total())
 
 
 @jitable
@@ -73,24 +72,25 @@ def _same(values: Array | None, a: int, b: int) -> bool:
 @Kernel
 def _adopt(runs: Runs, values: Array | None, connectivity: int, parent: Array) -> None:
     """Give each run a first parent: its first contact in the nearest row, or else itself."""
-    for at in share_of(len(runs.foreground)):
-        here = counter_at(runs.starts, at)
-        if here.starts == NONE:
+    for thread in share_of(len(runs.foreground) << runs.shift):
+        at, window = slice_of(runs, thread)
+        here = there = counter_at(runs.starts, at)
+        starts, touching = here.starts & window, NONE
+        if starts == NONE:
             continue
-        for run in range(here.before + 1, here.before + 1 + popcount(here.starts)):
-            parent[run] = run
         z, y, column, words = _locate(runs, at)
         other = neighbour(runs.grid, z, y, nearest_neighbour(z), connectivity)
         if other.back:
             across = at - other.back * words
             there = counter_at(runs.starts, across)
             touching = contacts(_span(runs, at, column), _span(runs, across, column), other.diagonal)
-            leading = first_after(here.starts, touching)
-            while leading:
-                a, b = run_at(here, leading), run_at(there, leading)
-                if _same(values, a, b):
-                    parent[a] = b
-                leading = without_lowest(leading)
+        while starts:
+            run = above = run_at(here, starts)
+            ahead = touching & ~(through_lowest(starts) >> ONE)
+            if ahead and run_at(here, ahead) == run and _same(values, run, run_at(there, ahead)):
+                above = run_at(there, ahead)
+            parent[np.uint64(run)] = above
+            starts = without_lowest(starts)
 
 
 @Kernel
@@ -107,10 +107,11 @@ def _shorten(parent: Array) -> None:
 @Kernel
 def _link(runs: Runs, values: Array | None, connectivity: int, parent: Array) -> None:
     """Unite the touching runs that `_adopt` left apart."""
-    for at in share_of(len(runs.foreground)):
+    for thread in share_of(len(runs.foreground) << runs.shift):
+        at, window = slice_of(runs, thread)
         z, y, column, words = _locate(runs, at)
         ours = _span(runs, at, column)
-        if (ours.foreground | ours.left) == NONE:
+        if (ours.foreground | ours.left) & window == NONE:
             continue
         here = counter_at(runs.starts, at)
         for which in range(NEIGHBOURS):
@@ -125,10 +126,10 @@ def _link(runs: Runs, values: Array | None, connectivity: int, parent: Array) ->
             elif values is None and other.bridged:
                 behind = _span(runs, at - runs.grid.height * words, column)
                 touching &= ~(behind.foreground | behind.left)
-            _unite_all(parent, values, here, there, touching)
+            _unite_all(parent, values, here, there, touching & window)
             if values is not None and other.diagonal:
                 # Where both rows start a run, each run just ended touches the other row's new one.
-                both = here.starts & there.starts
+                both = here.starts & there.starts & window
                 _unite_all(parent, values, _one_back(here), there, both & ours.left)
                 _unite_all(parent, values, here, _one_back(there), both & theirs.left)
 

@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.bits import NONE, divide, popcount, trailing_zeros, without_lowest
+from ..common.bits import ALL, NONE, divide, first_bits, popcount, trailing_zeros, without_lowest
 from ..common.jitable import jitable
 from ..common.pixels import Pixels, index_dtype
-from ..common.runs import Counter
-from ..common.types import Array, Grid
+from ..common.runs import Counter, run_at
+from ..common.types import Array, Grid, Word
 from .device import arrays
 from .runtime import Kernel, cuda, device_function, share_of
 
 #: Packing threads each take several bytes, so that few blocks have to report the value they saw.
 _BYTES_PER_THREAD = 8
+_RUNS_PER_THREAD = 3
 
 
 class RankedBits(NamedTuple):
@@ -22,11 +23,21 @@ class RankedBits(NamedTuple):
     words: Array
     through: Array  # how many are set up to the end of each word
 
+    def total(self) -> int:
+        """Waits for the GPU."""
+        return int(self.through[-1])
+
 
 class Runs(NamedTuple):
     foreground: Array
     starts: RankedBits
     grid: Grid
+    #: Kernels that work run by run give each word `2 ** shift` threads, more where runs are dense.
+    shift: int
+
+    @property
+    def slices(self) -> int:
+        return len(self.foreground) << self.shift
 
 
 def find_runs(pixels: Pixels, by_value: bool) -> tuple[Runs, int, bool]:
@@ -37,22 +48,24 @@ def find_runs(pixels: Pixels, by_value: bool) -> tuple[Runs, int, bool]:
     seen = xp.zeros(2, np.uint64) if by_value else None
     planes = (foreground.view(np.uint8), starts.view(np.uint8))
     _pack[8 * words // _BYTES_PER_THREAD](pixels, planes, seen)
-    ranked, total = rank_bits(starts, grid.size)
-    return Runs(foreground, ranked, grid), total, seen is not None and bool(seen[1])
+    ranked = rank_bits(starts, grid.size)
+    total = ranked.total()
+    shift = min((total // (_RUNS_PER_THREAD * words)).bit_length(), 3)
+    return Runs(foreground, ranked, grid, shift), total, seen is not None and bool(seen[1])
 
 
-def rank_bits(words: Array, most: int) -> tuple[RankedBits, int]:
-    """Number the set bits, of which there are at most `most`, and return how many there are."""
+def rank_bits(words: Array, most: int) -> RankedBits:
+    """Number the set bits, of which there are at most `most`."""
     through = arrays().empty(len(words), index_dtype(most))
     _count[len(words)](words, through)
     through.cumsum(dtype=through.dtype, out=through)
-    return RankedBits(words, through), int(through[-1])
+    return RankedBits(words, through)
 
 
 def run_values(pixels: Pixels, runs: Runs, total: int) -> Array:
     """The pixel value of each run."""
     values = arrays().empty(total, pixels.values.dtype)
-    _read_values[len(runs.foreground)](pixels.values, runs, values)
+    _read_values[runs.slices](pixels.values, runs, values)
     return values
 
 
@@ -62,32 +75,55 @@ def counter_at(bits: RankedBits, at: int) -> Counter:
     return Counter(word, np.int64(bits.through[at]) - popcount(word) - 1)
 
 
+@jitable
+def slice_of(runs: Runs, thread: int) -> tuple[int, Word]:
+    """A thread's word, and its bits of that word."""
+    bits = 64 >> runs.shift
+    offset = (thread & ((1 << runs.shift) - 1)) * bits
+    return thread >> runs.shift, first_bits(bits) << np.uint64(offset)
+
+
 @Kernel
 def _pack(pixels: Pixels, planes: tuple[Array, Array], seen: Array | None) -> None:
     """Eight pixels make a byte of each plane. `seen` is None when values do not matter."""
-    values, width = pixels.values, pixels.grid.width
-    magnitude = np.uint64(np.int64(pixels.magnitude))
-    largest = np.uint64(np.int64(pixels.largest))
-    sample, mixed = NONE, False
-    for at in share_of(len(planes[0])):
+    width = pixels.grid.width
+    in_any, in_all = NONE, ALL  # bits of the foreground values: equal if there is just one
+    for at in range(cuda.grid(1), len(planes[0]), cuda.gridsize(1)):
         row, byte = divide(at, ((width + 63) >> 6) * 8)
         origin, inside = row * width + byte * 8, width - byte * 8
-        foreground = starts = 0
-        previous = np.uint64(values[origin - 1]) if byte > 0 and inside > 0 else NONE
-        was_set = NONE < (previous & magnitude) <= largest
-        for bit in range(8):
-            value = np.uint64(values[np.uint64(origin + bit)]) if bit < inside else NONE
-            is_set = NONE < (value & magnitude) <= largest
-            if is_set:
-                foreground |= 1 << bit
-                if not was_set or (seen is not None and value != previous):
-                    starts |= 1 << bit
-                mixed |= sample != NONE and sample != value
-                sample = value
-            previous, was_set = value, is_set
-        planes[0][at], planes[1][at] = foreground, starts
+        if inside >= 8:  # the same call, but with a count that lets its loop unroll
+            found = _read_byte(pixels, origin, 8, byte == 0)
+        else:
+            found = _read_byte(pixels, origin, inside, byte == 0 or inside <= 0)
+        foreground, follows, changes, any_bits, all_bits = found
+        planes[0][at] = foreground
+        planes[1][at] = foreground & (~follows if seen is None else changes)
+        in_any, in_all = in_any | any_bits, in_all & all_bits
     if seen is not None:
-        _report_values(seen, sample, mixed)
+        _report_values(seen, in_any, in_any != in_all)
+
+
+@jitable
+def _read_byte(
+    pixels: Pixels, origin: int, count: int, row_start: bool
+) -> tuple[int, int, int, Word, Word]:
+    """Bits for: is foreground, follows foreground, differs from the last. Then the OR and AND."""
+    values = pixels.values
+    narrow = values.dtype.type
+    magnitude, largest = narrow(np.int64(pixels.magnitude)), narrow(np.int64(pixels.largest))
+    previous = narrow(0) if row_start else values[np.uint64(origin - 1)]
+    follows = int(NONE < (previous & magnitude) <= largest)
+    foreground = changes = 0
+    in_any, in_all = NONE, ALL
+    for bit in range(count):
+        value = values[np.uint64(origin + bit)]
+        is_set = (NONE < (value & magnitude)) & ((value & magnitude) <= largest)
+        foreground |= int(is_set) << bit
+        changes |= int(value != previous) << bit
+        in_any |= value if is_set else NONE
+        in_all &= np.uint64(value) if is_set else ALL
+        previous = value
+    return foreground, follows | foreground << 1, changes, in_any, in_all
 
 
 @device_function
@@ -114,10 +150,12 @@ def _count(words: Array, counts: Array) -> None:
 @Kernel
 def _read_values(image: Array, runs: Runs, values: Array) -> None:
     width = runs.grid.width
-    for at in share_of(len(runs.foreground)):
+    for thread in share_of(len(runs.foreground) << runs.shift):
+        at, ours = slice_of(runs, thread)
         row, column = divide(at, (width + 63) >> 6)
-        starts, run = counter_at(runs.starts, at)
+        counter = counter_at(runs.starts, at)
+        starts = counter.starts & ours
         while starts:
-            run += 1
-            values[run] = image[row * width + column * 64 + trailing_zeros(starts)]
+            pixel = row * width + column * 64 + trailing_zeros(starts)
+            values[run_at(counter, starts)] = image[pixel]
             starts = without_lowest(starts)

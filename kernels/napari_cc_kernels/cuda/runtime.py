@@ -26,7 +26,7 @@ __all__ = ["BLOCK", "Kernel", "cuda", "device_function", "share_of"]
 
 #: Threads in a block. The simulator starts a Python thread for each.
 BLOCK = 2 if SIMULATED else 256
-_MOST_BLOCKS = 2 if SIMULATED else 2**30
+_MOST_BLOCKS = 2 if SIMULATED else 2**31 - 1
 _simulator_lock = threading.Lock()
 
 
@@ -37,12 +37,15 @@ def device_function(function: Function) -> Function:
 
 @device_function
 def share_of(items: int) -> range:
-    """This thread's part of `range(items)`."""
-    return range(cuda.grid(1), items, cuda.gridsize(1))
+    """This thread's part of `range(items)`, in a launch of `items` threads."""
+    thread = cuda.grid(1)
+    if SIMULATED:  # which runs only a few threads, however many are asked for
+        return range(thread, items, cuda.gridsize(1))
+    return range(thread, min(thread + 1, items))
 
 
 class Kernel:
-    """Decorates a kernel. `kernel[threads](*arguments)` launches up to that many threads.
+    """Decorates a kernel. `kernel[threads](*arguments)` launches that many threads.
 
     Arguments are contiguous arrays, ints, bools, floats, None, and tuples of these.
     """

@@ -8,10 +8,12 @@ import pytest
 import napari_cc as cc
 from napari_cc_kernels import cpu, cuda
 from napari_cc_kernels.calling import devices
-from napari_cc_kernels.calling.devices import Demand, dispatch
+from napari_cc_kernels.calling.axes import layout_of
+from napari_cc_kernels.calling.demand import Demand, run_by_run
+from napari_cc_kernels.calling.devices import dispatch
 
 HOST = np.ones(4)
-HEAVY = Demand("Testing", 0, 0, extra_work=1e15)
+HEAVY = Demand("Testing", 0, 0, work=1e15)
 
 
 @pytest.fixture(autouse=True)
@@ -51,12 +53,21 @@ def test_auto_is_silent_where_cupy_was_never_installed(monkeypatch):
 
 @pytest.mark.usefixtures("pretend_gpu")
 def test_auto_starts_cuda_only_for_a_job_that_repays_it():
-    medium = HEAVY._replace(extra_work=1e8 * cc.get_threads())
+    medium = HEAVY._replace(work=1e8 * cc.get_threads())
     assert backend_for(medium) is cpu
     assert backend_for(HEAVY) is cuda
     assert backend_for(medium) is cuda
-    assert backend_for(HEAVY._replace(extra_work=1e3)) is cpu
+    assert backend_for(HEAVY._replace(work=1e3)) is cpu
     assert backend_for(HEAVY, "cpu") is cpu
+
+
+@pytest.mark.usefixtures("pretend_gpu")
+def test_auto_sends_noise_to_a_started_gpu_but_not_a_smooth_image(monkeypatch):
+    monkeypatch.setattr(devices, "_cuda_started", True)
+    noise = np.random.default_rng(0).integers(2, size=(4096, 4096), dtype=np.uint8)
+    for image, expected in [(noise, cuda), (np.sort(noise), cpu)]:
+        demand = run_by_run("Testing", image, layout_of(image.shape, None), 4 * image.size)
+        assert dispatch(lambda backend: backend, image, "auto", demand) is expected
 
 
 @pytest.mark.usefixtures("pretend_gpu")
