@@ -37,7 +37,9 @@ class Images:
         """Smooth noise around 0."""
         return self._filters.gaussian_filter(self.uniform(shape) - 0.5, sigma, truncate=3)
 
-    def blobs(self, shape: tuple[int, ...], sigma: float | tuple[float, ...] | None = None) -> Array:
+    def blobs(
+        self, shape: tuple[int, ...], sigma: float | tuple[float, ...] | None = None
+    ) -> Array:
         """Rounded objects that cover about 30% of the image."""
         field = self.smooth(shape, sigma or (8 if len(shape) == 2 else 4))
         return field > 0.5 * field.std()

@@ -27,7 +27,9 @@ def _same_frames(ours: Array, theirs: list[Array]) -> bool:
 def _label_2d(mask: Array) -> Case:
     opencv, cc3d = library("cv2"), library("cc3d")
     if mask.ndim == 3:
-        peer = Peer(lambda: [opencv.connectedComponents(f)[1] for f in mask.view("u1")], _same_frames)
+        peer = Peer(
+            lambda: [opencv.connectedComponents(f)[1] for f in mask.view("u1")], _same_frames
+        )
         return Case(mask, partial(_label, mask, axes=(1, 2)), {"OpenCV": peer})
     peers = {
         "OpenCV": Peer(lambda: opencv.connectedComponents(mask.view("u1"))[1], _same_objects),
@@ -79,7 +81,9 @@ def _same_as_cc3d(ours: cc.Stats, theirs: dict[str, Array]) -> bool:
 def _measure(image: Array) -> Case:
     labels = _label(image).view(np.uint32)
     peer = partial(library("cc3d").statistics, labels, no_slice_conversion=True)
-    return Case(labels, partial(cc.measure, labels, device="cpu"), {"cc3d": Peer(peer, _same_as_cc3d)})
+    return Case(
+        labels, partial(cc.measure, labels, device="cpu"), {"cc3d": Peer(peer, _same_as_cc3d)}
+    )
 
 
 def _planes_and_frames(images: Images) -> Iterator[Named]:
@@ -91,7 +95,9 @@ ROWS = [
     Row("label 2D", "cpu", 2, over(_planes_and_frames, _label_2d)),
     Row("label with stats, 2D", "cpu", 4, over(_planes_and_frames, _label_with_stats_2d)),
     Row("label 3D", "cpu", 3, over(Images.masks_3d, partial(_label_3d, binary=True))),
-    Row("label 3D by value", "cpu", 2, over(Images.many_values_3d, partial(_label_3d, binary=False))),
+    Row(
+        "label 3D by value", "cpu", 2, over(Images.many_values_3d, partial(_label_3d, binary=False))
+    ),
     Row("measure 2D", "cpu", 5, over(Images.masks_2d, _measure)),
     Row("measure 3D", "cpu", 5, over(Images.masks_3d, _measure)),
 ]

@@ -1,3 +1,6 @@
+from .analysis.pipeline import Result as Result
+from .analysis.recipe import Recipe as Recipe
+from .layers.analyze import analyze as analyze
 from .operations import GpuError as GpuError
 from .operations import GpuFallbackWarning as GpuFallbackWarning
 from .operations import Stats as Stats

@@ -156,8 +156,8 @@ def _label(
     wants_tally = properties is not None or needs_first
     if wants_tally:
         fields = fields_for(properties or frozenset(), layout, first=needs_first)
-    pixels = as_pixels(layout.stack(image, backend), grid)
-    objects = backend.label.connect(pixels, plan.steps, plan.by_value)
+    pixels = as_pixels(layout.stack(image, backend))
+    objects = backend.label.connect(pixels, grid, plan.steps, plan.by_value)
     if wants_tally:
         table = to_host(backend.tally.tally(objects, fields))
 

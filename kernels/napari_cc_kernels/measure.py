@@ -56,8 +56,8 @@ def measure(
         if labels.size == 0:
             return no_stats(chosen, layout)
         stack = layout.stack(labels, backend)
-        pixels = as_pixels(stack, layout.grid)
-        objects, frames, values = backend.measure.group(pixels, stack.dtype.kind != "b")
+        pixels, by_value = as_pixels(stack), stack.dtype.kind != "b"
+        objects, frames, values = backend.measure.group(pixels, layout.grid, by_value)
         ids = _as_ids(to_host(values).view(stack.dtype))
         table = to_host(backend.tally.tally(objects, fields))
         keys = (ids, to_host(frames) if layout.framing else None)

@@ -103,7 +103,7 @@ def chosen_properties(properties: str | Iterable[str] | None) -> frozenset[str]:
 
 
 def fields_for(properties: frozenset[str], layout: Layout, *, first: bool = False) -> Fields:
-    """The tally from which `properties` can be derived, with each object's `first` pixel if asked."""
+    """The tally that `properties` follow from, with each object's `first` pixel if asked."""
     grid = layout.grid
     centroid = "centroid" in properties
     if centroid and grid.depth * grid.height * grid.width * max(grid[1:]) >= 2**64:

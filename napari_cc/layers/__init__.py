@@ -1,0 +1,1 @@
+"""Reading napari layers and showing results as layers. Models only: no Qt."""

@@ -1,0 +1,1 @@
+"""The magicgui panels and their parts. The only code that uses Qt."""

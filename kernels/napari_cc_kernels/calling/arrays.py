@@ -15,7 +15,7 @@ _PIXEL_TYPES = "bool, an integer type, float16, float32 or float64"
 
 
 def accept(value: object, name: str) -> Array:
-    """Return an argument as a NumPy or CuPy array of a supported dtype, if possible with no copy."""
+    """Return an argument as a NumPy or CuPy array of a supported dtype, uncopied if possible."""
     array = value if type(value) is np.ndarray else _convert(value, name)
     if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:
         as_dtype(f"the dtype of {name}", array.dtype, "buif", _PIXEL_TYPES)

@@ -45,7 +45,7 @@ def axis_numbers(axes: object) -> tuple[int, ...]:
         raise TypeError(f"axes must be an integer or a sequence of integers, got {axes!r}")
     if not 1 <= len(listed) <= 3:
         raise ValueError(f"axes must name 1 to 3 spatial axes, got {axes!r}")
-    return tuple(map(int, listed))  # type: ignore[arg-type]
+    return tuple(map(int, listed))
 
 
 class Layout(NamedTuple):

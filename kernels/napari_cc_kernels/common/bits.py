@@ -12,9 +12,13 @@ from numba.extending import intrinsic, overload
 from .jitable import jitable
 from .types import Word
 
-NONE = np.uint64(0)
-ONE = np.uint64(1)
-ALL = np.uint64(2**64 - 1)
+#: Casts for kernels. An unsigned index also spares Numba its check for a negative one.
+signed: Any = np.int64
+unsigned: Any = np.uint64
+
+NONE = unsigned(0)
+ONE = unsigned(1)
+ALL = unsigned(2**64 - 1)
 
 
 def popcount(word: Word) -> int:
@@ -58,11 +62,11 @@ def through_lowest(word: Word) -> Word:
 @jitable
 def first_bits(count: int) -> Word:
     """The lowest `count` bits, or all 64. `count` must be positive."""
-    return ALL >> np.uint64(64 - min(count, 64))
+    return ALL >> unsigned(64 - min(count, 64))
 
 
 @jitable
 def divide(index: int, length: int) -> tuple[int, int]:
     """`divmod` for non-negative numbers, without the cost of Python's sign rules."""
-    quotient = np.int64(np.uint64(index) // np.uint64(length))
-    return quotient, index - quotient * length  # type: ignore[return-value]
+    quotient = signed(unsigned(index) // unsigned(length))
+    return quotient, index - quotient * length

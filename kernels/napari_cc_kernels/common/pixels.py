@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .types import Array, Grid
+from .types import Array
 
 
 class Pixels(NamedTuple):
@@ -21,13 +21,12 @@ class Pixels(NamedTuple):
     values: Array
     magnitude: int
     largest: int
-    grid: Grid
 
 
-def as_pixels(stack: Array, grid: Grid) -> Pixels:
-    """View a contiguous, native-order array of the shape of `grid`."""
+def as_pixels(stack: Array) -> Pixels:
+    """View a contiguous, native-order array."""
     unsigned, magnitude, largest = _encoding(stack.dtype)
-    return Pixels(stack.view(unsigned).ravel(), magnitude, largest, grid)
+    return Pixels(stack.view(unsigned).ravel(), magnitude, largest)
 
 
 @cache

@@ -10,11 +10,9 @@ position gives one bit, and so one union, for each touching pair.
 
 from typing import NamedTuple
 
-import numpy as np
-
-from .bits import ONE, popcount, through_lowest
+from .bits import ONE, popcount, through_lowest, unsigned
 from .jitable import jitable
-from .types import Grid, Word
+from .types import Word
 
 #: Earlier rows that a row can touch, as steps in (z, y). The first is the row "behind".
 NEIGHBOURS = 4
@@ -49,13 +47,13 @@ class Neighbour(NamedTuple):
 
 
 @jitable
-def neighbour(grid: Grid, z: int, y: int, which: int, connectivity: int) -> Neighbour:
+def neighbour(height: int, z: int, y: int, which: int, connectivity: int) -> Neighbour:
     """Describe neighbour `which` of row (z, y). `connectivity` is the number of steps, 1 to 3."""
     dz, dy = _Z_STEP[which], _Y_STEP[which]
     spare_steps = connectivity - abs(dz) - abs(dy)
-    exists = spare_steps >= 0 and z + dz >= 0 and 0 <= y + dy < grid.height
+    exists = spare_steps >= 0 and z + dz >= 0 and 0 <= y + dy < height
     bridged = z > 0 and which > 0 and connectivity > abs(dz + 1) + abs(dy)
-    return Neighbour(-(dz * grid.height + dy) if exists else 0, dy, spare_steps > 0, bridged)
+    return Neighbour(-(dz * height + dy) if exists else 0, dy, spare_steps > 0, bridged)
 
 
 @jitable
@@ -67,7 +65,7 @@ def nearest_neighbour(z: int) -> int:
 @jitable
 def moved_right(word: Word, previous: Word) -> Word:
     """Each pixel's left neighbour, given the `previous` word of the row."""
-    return (word << ONE) | (previous >> np.uint64(63))
+    return (word << ONE) | (previous >> unsigned(63))
 
 
 @jitable

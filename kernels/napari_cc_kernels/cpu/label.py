@@ -6,12 +6,12 @@ forest is flattened into objects numbered in raster order.
 
 import numpy as np
 
-from ..common.bits import ONE, popcount, without_lowest
+from ..common.bits import ONE, popcount, signed, unsigned, without_lowest
 from ..common.jitable import jitable
 from ..common.pixels import Pixels, index_dtype
 from ..common.runs import Counter, first_after, run_at
 from ..common.threads import run_all
-from ..common.types import Array
+from ..common.types import Array, Grid
 from .jit import kernel
 from .link import link
 from .objects import Objects
@@ -23,17 +23,17 @@ _LINK_ONE_WORD = 5
 _FLATTEN_ONE_RUN = 2
 
 
-def connect(pixels: Pixels, connectivity: int, by_value: bool) -> Objects:
+def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Objects:
     """Group the foreground into connected objects, numbered in raster order."""
-    fully_connected = connectivity >= (3 if pixels.grid.depth > 1 else 2)
-    mask = mask_runs(pixels, fully_connected, by_value)
-    runs, bands = mask or value_runs(pixels)
+    fully_connected = connectivity >= (3 if grid.depth > 1 else 2)
+    mask = mask_runs(pixels, grid, fully_connected, by_value)
+    runs, bands = mask or value_runs(pixels, grid)
     total = runs.first.item(-1)
     parent = np.empty(total, index_dtype(total))
     owner = np.empty(total, parent.dtype)
 
     def link_band(band: Band, seam: bool = False) -> None:
-        values = None if mask else (pixels.values, np.empty(runs.grid.words, np.uint64))
+        values = None if mask else (pixels.values, np.empty(grid.words, np.uint64))
         link(runs, values, connectivity, parent, band, seam)
 
     run_all(link_band, bands, total * _LINK_ONE_RUN + len(runs.starts) * _LINK_ONE_WORD)
@@ -60,14 +60,14 @@ def _flatten(runs: Runs, parent: Array, owner: Array, band: Band, piece_range: A
     unplaced = len(parent)
     for strip in range(band[0], band[1]):
         older = pieces
-        for run in range(np.uint64(runs.first[strip]), np.uint64(runs.first[strip + 1])):
-            above = np.uint64(parent[run])
-            foreign = above < np.uint64(lowest)
-            owner[np.uint64(pieces)] = np.int64(above) if foreign else unplaced
+        for run in range(unsigned(runs.first[strip]), unsigned(runs.first[strip + 1])):
+            above = unsigned(parent[run])
+            foreign = above < unsigned(lowest)
+            owner[unsigned(pieces)] = signed(above) if foreign else unplaced
             parent[run] = pieces  # read back below if this run begins a piece: no branch
             parent[run] = parent[run if foreign else above]
             pieces += foreign | (above == run)
-        if pieces - older > 1 and runs.grid.height < runs.height:
+        if pieces - older > 1 and runs.strips < runs.height:
             places = _place_top_row(runs, strip, parent, owner, places)
         for piece in range(older, pieces):
             places = _place(owner, piece, places)
@@ -77,13 +77,13 @@ def _flatten(runs: Runs, parent: Array, owner: Array, band: Band, piece_range: A
 @jitable
 def _place_top_row(runs: Runs, strip: int, piece: Array, owner: Array, places: int) -> int:
     """In a pair of rows, the new objects that reach the upper one come first."""
-    words = (runs.grid.width + 63) >> 6
+    words = (runs.width + 63) >> 6
     before = runs.first[strip] - 1
-    for at in range(np.uint64(strip * words), np.uint64((strip + 1) * words)):
+    for at in range(unsigned(strip * words), unsigned((strip + 1) * words)):
         counter = Counter(runs.starts[at], before)
         reaching = first_after(counter.starts | ONE, runs.top[at])
         while reaching:
-            places = _place(owner, piece[np.uint64(run_at(counter, reaching))], places)
+            places = _place(owner, piece[unsigned(run_at(counter, reaching))], places)
             reaching = without_lowest(reaching)
         before += popcount(counter.starts)
     return places
@@ -92,8 +92,8 @@ def _place_top_row(runs: Runs, strip: int, piece: Array, owner: Array, places: i
 @jitable
 def _place(owner: Array, piece: int, places: int) -> int:
     """Give `piece` the next place unless it has one, and return the number of places."""
-    held = np.int64(owner[np.uint64(piece)])
-    owner[np.uint64(piece)] = min(held, places)
+    held = signed(owner[unsigned(piece)])
+    owner[unsigned(piece)] = min(held, places)
     return places + (held >= places)
 
 
@@ -104,7 +104,7 @@ def _number(piece: Array, ranges: Array, owner: Array) -> int:
     for band in range(len(ranges)):
         lowest = ranges[band, 0]
         shift = total - lowest
-        for at in range(np.uint64(lowest), np.uint64(ranges[band, 1])):
+        for at in range(unsigned(lowest), unsigned(ranges[band, 1])):
             if owner[at] < lowest:
                 owner[at] = owner[piece[owner[at]]]
             else:

@@ -3,9 +3,16 @@
 A parent never has a higher number than its child, so a root is its object's first run.
 """
 
-import numpy as np
-
-from ..common.bits import NONE, ONE, divide, first_bits, popcount, through_lowest, without_lowest
+from ..common.bits import (
+    NONE,
+    ONE,
+    divide,
+    first_bits,
+    popcount,
+    through_lowest,
+    unsigned,
+    without_lowest,
+)
 from ..common.jitable import jitable
 from ..common.runs import (
     NEIGHBOURS,
@@ -39,35 +46,34 @@ def link(
 
     `by_value` is None for a mask, or else the image and a row of words for scratch.
     """
-    grid = runs.grid
     start, stop = band
     if seam:
-        stop = min(stop, start + (grid.height + 1 if grid.depth > 1 else 1))
-    plane, y = divide(start, grid.height)
-    z = divide(plane, grid.depth)[1]
+        stop = min(stop, start + (runs.strips + 1 if runs.depth > 1 else 1))
+    plane, y = divide(start, runs.strips)
+    z = divide(plane, runs.depth)[1]
     for strip in range(start, stop):
         first, last = runs.first[strip], runs.first[strip + 1]
         if not seam:
-            for run in range(np.uint64(first), np.uint64(last)):
+            for run in range(unsigned(first), unsigned(last)):
                 parent[run] = run
         for which in range(NEIGHBOURS if last > first else 0):
-            other = neighbour(grid, z, y, which, connectivity)
+            other = neighbour(runs.strips, z, y, which, connectivity)
             if other.back and (strip - other.back < start) == seam:
                 fresh = not seam and which == nearest_neighbour(z)
                 if by_value is None:
                     _link_masks(runs, parent, strip, other, fresh)
                 else:
-                    bridged = other.bridged and (strip - grid.height < start) == seam
+                    bridged = other.bridged and (strip - runs.strips < start) == seam
                     _link_values(runs, by_value, parent, strip, other, fresh, bridged)
         y += 1
-        if y == grid.height:
-            y, z = 0, (z + 1 if z + 1 < grid.depth else 0)
+        if y == runs.strips:
+            y, z = 0, (z + 1 if z + 1 < runs.depth else 0)
 
 
 @jitable
 def _facing(runs: Runs, y_step: int, strip: int) -> tuple[Array, Array]:
     """The rows of a strip, to be OR-ed, that touch a strip `y_step` further along y."""
-    words = (runs.grid.width + 63) >> 6
+    words = (runs.width + 63) >> 6
     upper = runs.bottom if y_step > 0 else runs.top
     lower = runs.top if y_step < 0 else runs.bottom
     return upper[strip * words :], lower[strip * words :]
@@ -76,10 +82,10 @@ def _facing(runs: Runs, y_step: int, strip: int) -> tuple[Array, Array]:
 @jitable
 def _link_masks(runs: Runs, parent: Array, strip: int, other: Neighbour, fresh: bool) -> None:
     """Unite the touching runs of two strips. `fresh` says that `strip`'s have no parents yet."""
-    words = (runs.grid.width + 63) >> 6
+    words = (runs.width + 63) >> 6
     earlier = strip - other.back
     ours, theirs = _facing(runs, other.y_step, strip), _facing(runs, -other.y_step, earlier)
-    behind = _facing(runs, other.y_step, strip - runs.grid.height if other.bridged else strip)
+    behind = _facing(runs, other.y_step, strip - runs.strips if other.bridged else strip)
     our_starts, their_starts = runs.starts[strip * words :], runs.starts[earlier * words :]
     here, there = Counter(NONE, runs.first[strip] - 1), Counter(NONE, runs.first[earlier] - 1)
     a = b = mask_span(NONE, NONE)
@@ -113,14 +119,14 @@ def _link_values(
     The pass over the row behind leaves in `unbridged` the pixels that have no equal there.
     """
     image, unbridged = by_value
-    width = runs.grid.width
+    width = runs.width
     words = (width + 63) >> 6
     earlier = row - other.back
     here, there = Counter(NONE, runs.first[row] - 1), Counter(NONE, runs.first[earlier] - 1)
     for column in range(words):
-        here = _advance(here, runs.starts[np.uint64(row * words + column)])
-        there = _advance(there, runs.starts[np.uint64(earlier * words + column)])
-        foreground = runs.top[np.uint64(row * words + column)]
+        here = _advance(here, runs.starts[unsigned(row * words + column)])
+        there = _advance(there, runs.starts[unsigned(earlier * words + column)])
+        foreground = runs.top[unsigned(row * words + column)]
         candidates = unbridged[column] if bridged else foreground
         straight = NONE
         if candidates:
@@ -129,12 +135,12 @@ def _link_values(
             straight = candidates & _equal(pixels, image, across)
             _unite_all(parent, here, there, straight & (here.starts | there.starts), fresh)
             lone = candidates & ~straight if other.diagonal else NONE
-            leftward = lone & here.starts & ~np.uint64(column == 0)
+            leftward = lone & here.starts & ~unsigned(column == 0)
             if leftward:
                 leftward &= _equal(pixels, image, across - 1)
                 _unite_diagonally(parent, here, there, leftward, False)
             rightward = lone & segments(foreground, here.starts)[1]
-            rightward &= first_bits(width - column * 64) >> np.uint64(column == words - 1)
+            rightward &= first_bits(width - column * 64) >> unsigned(column == words - 1)
             if rightward:
                 rightward &= _equal(pixels, image, across + 1)
                 _unite_diagonally(parent, here, there, rightward, True)
@@ -158,8 +164,8 @@ def _unite_all(parent: Array, here: Counter, there: Counter, touching: Word, fre
     leading = first_after(here.starts, touching) if fresh else NONE
     touching &= ~leading
     while leading:
-        above = parent[np.uint64(run_at(there, leading))]
-        parent[np.uint64(run_at(here, leading))] = parent[above]
+        above = parent[unsigned(run_at(there, leading))]
+        parent[unsigned(run_at(here, leading))] = parent[above]
         leading = without_lowest(leading)
     while touching:
         _unite(parent, run_at(here, touching), run_at(there, touching))
@@ -181,10 +187,10 @@ def _unite_diagonally(
 @jitable
 def _unite(parent: Array, first_run: int, second_run: int) -> None:
     """Rem's union with splicing: climb from the higher parent, and re-hang it on the lower."""
-    a, b = np.uint64(first_run), np.uint64(second_run)
-    above_a, above_b = np.uint64(parent[a]), np.uint64(parent[b])
+    a, b = unsigned(first_run), unsigned(second_run)
+    above_a, above_b = unsigned(parent[a]), unsigned(parent[b])
     while above_a != above_b:
         high, low = max(above_a, above_b), min(above_a, above_b)
         climber, b = (a, b) if above_a > above_b else (b, a)
         parent[climber] = low
-        a, above_a, above_b = high, np.uint64(parent[high]), low
+        a, above_a, above_b = high, unsigned(parent[high]), low

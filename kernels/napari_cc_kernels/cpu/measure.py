@@ -2,24 +2,27 @@
 
 import numpy as np
 
+from ..common.bits import signed, unsigned
 from ..common.pixels import Pixels, index_dtype
 from ..common.threads import run_all
-from ..common.types import Array
+from ..common.types import Array, Grid
 from .jit import kernel
 from .objects import Objects
 from .runs import Band, Runs, mask_runs, run_values, value_runs
 
 _HASH_ONE_RUN = 4  # nanoseconds, roughly
 _RUNS_PER_BUCKET = 4
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN = unsigned(0x9E3779B97F4A7C15)
 
 
-def group(pixels: Pixels, by_value: bool) -> tuple[Objects, Array, Array]:
+def group(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Objects, Array, Array]:
     """Return the objects, sorted by frame and then value, with the frame and value of each.
 
     Without `by_value`, all foreground has the value 1.
     """
-    runs, bands = (None if by_value else mask_runs(pixels, False, False)) or value_runs(pixels)
+    runs, bands = (None if by_value else mask_runs(pixels, grid, False, False)) or value_runs(
+        pixels, grid
+    )
     total = int(runs.first[-1])
     values = run_values(pixels, runs, bands) if by_value else np.ones(total, np.uint8)
     piece, chain, owner = np.empty((3, total), index_dtype(total + 1))
@@ -34,7 +37,7 @@ def group(pixels: Pixels, by_value: bool) -> tuple[Objects, Array, Array]:
     frames = np.concatenate([frame_of[start:stop] for start, stop in ranges])
     ids = np.concatenate([values[start:stop] for start, stop in ranges])
     # Ids usually appear almost in order, which these stable sorts turn to account.
-    order = np.lexsort((ids, frames)) if pixels.grid.frames > 1 else ids.argsort(kind="stable")
+    order = np.lexsort((ids, frames)) if grid.frames > 1 else ids.argsort(kind="stable")
     keys = (np.empty_like(frames), np.empty_like(ids))
     numbers = np.empty(len(ids), owner.dtype)
     count = _number(order, (frames, ids), numbers, keys)
@@ -59,19 +62,19 @@ def _find_pieces(
     successive ids in successive buckets. Links hold a piece number plus 1, so that 0 ends a chain.
     """
     buckets, chain = hash_table
-    rows_per_frame = runs.grid.depth * runs.grid.height
-    mask = np.uint64(len(buckets) - 1)
+    rows_per_frame = runs.depth * runs.strips
+    mask = unsigned(len(buckets) - 1)
     lowest = pieces = runs.first[band[0]]
     for frame in range(band[0] // rows_per_frame, (band[1] - 1) // rows_per_frame + 1):
         start = runs.first[max(frame * rows_per_frame, band[0])]
         stop = runs.first[min((frame + 1) * rows_per_frame, band[1])]
         earlier = pieces  # links up to here belong to earlier frames
-        for run in range(np.uint64(start), np.uint64(stop)):
+        for run in range(unsigned(start), unsigned(stop)):
             value = values[run]
             bucket = (value + (((value & ~mask) * _GOLDEN) >> 32) + (value >> 32)) & mask
-            link = np.int64(buckets[bucket])
-            while link > earlier and values[np.uint64(link - 1)] != value:
-                link = np.int64(chain[np.uint64(link - 1)])
+            link = signed(buckets[bucket])
+            while link > earlier and values[unsigned(link - 1)] != value:
+                link = signed(chain[unsigned(link - 1)])
             if link <= earlier:
                 values[pieces], frame_of[pieces], chain[pieces] = value, frame, buckets[bucket]
                 link = pieces = pieces + 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common.bits import ALL, NONE, popcount
+from ..common.bits import ALL, NONE, popcount, unsigned
 from ..common.jitable import jitable
 from ..common.threads import run_all
 from ..common.types import Array, Word
@@ -17,8 +17,8 @@ _WRITE_ONE_BYTE = 0.08  # nanoseconds, roughly
 def paint(objects: Objects, ids: Array | None, dtype: np.dtype) -> Array:
     """Return the flat image in which object `k` has `ids[k]`, by default `k + 1`."""
     runs = objects.runs
-    frames, depth, _, width = runs.grid
-    image = np.empty(frames * depth * runs.height * width, dtype)
+    width = runs.width
+    image = np.empty((len(runs.first) - 1) // runs.strips * runs.height * width, dtype)
 
     def paint_band(band: Band) -> None:
         run_ids = np.empty(min(width, len(objects.piece)) + 9, dtype)
@@ -38,13 +38,13 @@ def _paint(
     image: Array,
     band: Band,
 ) -> None:
-    width = runs.grid.width
+    width = runs.width
     words = (width + 63) >> 6
     ours = image[: rows_of(runs, band[1])[0] * width]
     for strip in range(band[0], band[1]):
         first = runs.first[strip]
         for run in range(runs.first[strip + 1] - first):
-            number = owner[piece[np.uint64(first + run)]]
+            number = owner[piece[unsigned(first + run)]]
             run_ids[run + 1] = number + 1 if ids is None else ids[number]
         row, rows = rows_of(runs, strip)
         for side in range(rows):
@@ -60,7 +60,7 @@ def _paint_row(foreground: Array, starts: Array, run_ids: Array, target: Array, 
     for column in range(width >> 6):
         word, word_starts = foreground[column], starts[column]
         if word == NONE or (word == ALL and word_starts == NONE):
-            value = run_ids[np.uint64(begun)] if word else target.dtype.type(0)
+            value = run_ids[unsigned(begun)] if word else target.dtype.type(0)
             simd.store(target, column * 64, simd.splat(value, 64))
         else:
             for x in range(0, 64, 8):
@@ -75,5 +75,5 @@ def _paint_row(foreground: Array, starts: Array, run_ids: Array, target: Array, 
 @jitable
 def _eight_pixels(run_ids: Array, begun: int, foreground: Word, starts: Word, x: int) -> Array:
     """Pixels x to x + 7 of a word, without a branch: a shuffle of the next eight runs' ids."""
-    current = begun + popcount(starts & (ALL >> np.uint64(63 - x)))
+    current = begun + popcount(starts & (ALL >> unsigned(63 - x)))
     return simd.keep(simd.spread(simd.load(run_ids, current, 8), starts >> x), foreground >> x)

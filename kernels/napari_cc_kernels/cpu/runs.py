@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.bits import NONE, divide, first_bits, popcount, trailing_zeros, without_lowest
+from ..common.bits import (
+    NONE,
+    divide,
+    first_bits,
+    popcount,
+    trailing_zeros,
+    unsigned,
+    without_lowest,
+)
 from ..common.jitable import jitable
 from ..common.pixels import Pixels
 from ..common.runs import mask_span
@@ -32,16 +40,20 @@ class Runs(NamedTuple):
     bottom: Array  # and of its last, which may be the same row; empty past a plane's end
     starts: Array
     first: Array  # the number of each strip's first run, then the number of runs
-    grid: Grid  # its height counts strips
-    height: int  # rows in a plane
+    depth: int
+    height: int
+    width: int
+    strips: int  # in a plane
 
 
-def mask_runs(pixels: Pixels, paired: bool, by_value: bool) -> tuple[Runs, list[Band]] | None:
+def mask_runs(
+    pixels: Pixels, grid: Grid, paired: bool, by_value: bool
+) -> tuple[Runs, list[Band]] | None:
     """Pack the foreground, in pairs of rows if `paired`.
 
     With `by_value`, gives up and returns None once it meets two different values.
     """
-    runs, bands = _allocate(pixels.grid, paired)
+    runs, bands = _allocate(grid, paired)
     cost = pixels.values.nbytes * _READ_ONE_BYTE
     seen = run_all(lambda band: _pack_mask(pixels, by_value, runs, *band), bands, cost)
     if by_value and not (all(alone for _, alone in seen) and len({v for v, _ in seen} - {0}) <= 1):
@@ -50,9 +62,9 @@ def mask_runs(pixels: Pixels, paired: bool, by_value: bool) -> tuple[Runs, list[
     return runs, bands
 
 
-def value_runs(pixels: Pixels) -> tuple[Runs, list[Band]]:
+def value_runs(pixels: Pixels, grid: Grid) -> tuple[Runs, list[Band]]:
     """Pack runs of equal value, row by row."""
-    runs, bands = _allocate(pixels.grid, False)
+    runs, bands = _allocate(grid, False)
     cost = pixels.values.nbytes * _READ_ONE_BYTE
     run_all(lambda band: _pack_values(pixels, runs, *band), bands, cost)
     _accumulate(runs.first)
@@ -69,28 +81,27 @@ def run_values(pixels: Pixels, runs: Runs, bands: list[Band]) -> Array:
 
 def _allocate(grid: Grid, paired: bool) -> tuple[Runs, list[Band]]:
     frames, depth, height, width = grid
-    strips = Grid(frames, depth, (height + 1) >> 1, width) if paired else grid
-    count = frames * depth * strips.height
+    strips = (height + 1) >> 1 if paired else height
+    count = frames * depth * strips
     words = count * ((width + 63) >> 6)
     top, starts = np.empty(words, np.uint64), np.empty(words, np.uint64)
-    bottom = np.empty(words, np.uint64) if strips.height < height else top
-    runs = Runs(top, bottom, starts, np.empty(count + 1, np.int64), strips, height)
+    bottom = np.empty(words, np.uint64) if strips < height else top
+    runs = Runs(top, bottom, starts, np.empty(count + 1, np.int64), depth, height, width, strips)
     return runs, split(count, threads_for(grid.size * _LABEL_ONE_PIXEL))
 
 
 @jitable
 def rows_of(runs: Runs, strip: int) -> tuple[int, int]:
     """The first image row of a strip, and how many it has."""
-    if runs.grid.height == runs.height:
+    if runs.strips == runs.height:
         return strip, 1
-    plane, pair = divide(strip, runs.grid.height)
+    plane, pair = divide(strip, runs.strips)
     return plane * runs.height + 2 * pair, min(2, runs.height - 2 * pair)
 
 
 @jitable
-def _read_word(pixels: Pixels, row: int, column: int) -> tuple[Array, Word]:
+def _read_word(pixels: Pixels, width: int, row: int, column: int) -> tuple[Array, Word]:
     """64 pixels, and which of them are foreground."""
-    width = pixels.grid.width
     vector = simd.load_padded(pixels.values, row * width + column * 64, 64)
     foreground = simd.within(vector, pixels.magnitude, pixels.largest)
     return vector, foreground & first_bits(width - column * 64)
@@ -104,7 +115,7 @@ def _pack_mask(
 
     With `by_value`, returns a foreground value (or 0) and whether it is the only one.
     """
-    width = pixels.grid.width
+    width = runs.width
     words = (width + 63) >> 6
     sample = pixels.values.dtype.type(0)
     for strip in range(start, stop):
@@ -118,7 +129,7 @@ def _pack_mask(
             packed = bottom if side else top
             strays = NONE
             for column in range(words):
-                vector, foreground = _read_word(pixels, row + side, column)
+                vector, foreground = _read_word(pixels, width, row + side, column)
                 packed[column] = foreground
                 if by_value:
                     if sample == 0 and foreground:
@@ -131,7 +142,7 @@ def _pack_mask(
         for column in range(words):
             merged = top[column] | bottom[column]
             starts = mask_span(merged, previous).starts
-            runs.starts[np.uint64(strip * words + column)] = starts
+            runs.starts[unsigned(strip * words + column)] = starts
             count += popcount(starts)
             previous = merged
         runs.first[strip + 1] = count
@@ -140,15 +151,15 @@ def _pack_mask(
 
 @kernel
 def _pack_values(pixels: Pixels, runs: Runs, start: int, stop: int) -> None:
-    width = pixels.grid.width
+    width = runs.width
     words = (width + 63) >> 6
     for row in range(start, stop):
         count = 0
         for column in range(words):
-            vector, foreground = _read_word(pixels, row, column)
+            vector, foreground = _read_word(pixels, width, row, column)
             left = simd.load_padded(pixels.values, row * width + column * 64 - 1, 64)
-            starts = foreground & (simd.differing(vector, left) | np.uint64(column == 0))
-            at = np.uint64(row * words + column)
+            starts = foreground & (simd.differing(vector, left) | unsigned(column == 0))
+            at = unsigned(row * words + column)
             runs.top[at], runs.starts[at] = foreground, starts
             count += popcount(starts)
         runs.first[row + 1] = count
@@ -164,7 +175,7 @@ def _accumulate(first: Array) -> None:
 
 @kernel
 def _read_values(image: Array, runs: Runs, values: Array, start: int, stop: int) -> None:
-    width = runs.grid.width
+    width = runs.width
     words = (width + 63) >> 6
     run = runs.first[start]
     for row in range(start, stop):

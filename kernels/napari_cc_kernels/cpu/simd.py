@@ -98,7 +98,9 @@ def load_padded(typing_context: Any, array: Any, at: Any, lanes: Any) -> Any:
         vector_type = context.get_value_type(result)
         spare = _spare(builder, vector_type)
         direct, direct_block = _address(builder, source, at, vector_type), builder.block
-        with cgutils.if_unlikely(builder, builder.not_(_is_inside(builder, source, at, result.lanes))):
+        with cgutils.if_unlikely(
+            builder, builder.not_(_is_inside(builder, source, at, result.lanes))
+        ):
             builder.store(ir.Constant(vector_type, None), spare)
             _copy_overlap(context, builder, source, at, spare, into_array=False)
             edge_block = builder.block

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common.bits import divide, popcount, trailing_zeros, without_lowest
+from ..common.bits import divide, popcount, trailing_zeros, unsigned, without_lowest
 from ..common.jitable import jitable
 from ..common.runs import Counter, run_at, segments
 from ..common.tally import UNSET, Fields, column_sum, recorder, row_part
@@ -45,7 +45,7 @@ def _assign_columns(
 ) -> None:
     guests = 0
     for band in range(len(ranges)):
-        for piece in range(np.uint64(ranges[band, 0]), np.uint64(ranges[band, 1])):
+        for piece in range(unsigned(ranges[band, 0]), unsigned(ranges[band, 1])):
             number = owner[piece]
             if taken[number]:
                 columns[piece] = len(taken) + guests
@@ -66,17 +66,17 @@ def _reset(table: Array, fields: Fields, columns: Array) -> None:
 
 @jitable
 def _add(table: Array, row: int, column: int, value: int) -> None:
-    table[np.uint64(row), column] += value
+    table[unsigned(row), column] += value
 
 
 @jitable
 def _keep_least(table: Array, row: int, column: int, value: int) -> None:
-    table[np.uint64(row), column] = min(table[np.uint64(row), column], value)
+    table[unsigned(row), column] = min(table[unsigned(row), column], value)
 
 
 @jitable
 def _keep_most(table: Array, row: int, column: int, value: int) -> None:
-    table[np.uint64(row), column] = max(table[np.uint64(row), column], value)
+    table[unsigned(row), column] = max(table[unsigned(row), column], value)
 
 
 _record = jitable(recorder(_add, _keep_least, _keep_most))
@@ -105,20 +105,20 @@ def _add_row(
 ) -> None:
     """Successive runs of one piece are summed in registers, so a giant object is cheap."""
     (strip, row), (piece, columns) = where, lookup
-    width = runs.grid.width
+    width = runs.width
     words = (width + 63) >> 6
     plane, y = divide(row, runs.height)
-    place = (row * width, divide(plane, runs.grid.depth)[1], y)
+    place = (row * width, divide(plane, runs.depth)[1], y)
     before = runs.first[strip] - 1
     current = piece[before + 1]
     area = x_sum = left = right = 0
     for column in range(words):
-        at = np.uint64(strip * words + column)
+        at = unsigned(strip * words + column)
         counter = Counter(runs.starts[at], before)
         heads, tails = segments(foreground[at], counter.starts)
         while heads:
             x = column * 64 + trailing_zeros(heads)
-            this = piece[np.uint64(run_at(counter, heads))]
+            this = piece[unsigned(run_at(counter, heads))]
             if this != current or area == 0:
                 if area:
                     part = row_part(place, (area, x_sum, left, right))

@@ -7,7 +7,7 @@ higher number than its child, so ranking the roots numbers the objects in raster
 
 import numpy as np
 
-from ..common.bits import NONE, ONE, divide, through_lowest, without_lowest
+from ..common.bits import NONE, ONE, divide, through_lowest, unsigned, without_lowest
 from ..common.jitable import jitable
 from ..common.pixels import Pixels, index_dtype
 from ..common.runs import (
@@ -21,17 +21,17 @@ from ..common.runs import (
     neighbour,
     run_at,
 )
-from ..common.types import Array, Word
+from ..common.types import Array, Grid, Word
 from .device import arrays
 from .objects import Objects
 from .runs import RankedBits, Runs, counter_at, find_runs, rank_bits, run_values, slice_of
 from .runtime import Kernel, cuda, device_function, share_of
 
 
-def connect(pixels: Pixels, connectivity: int, by_value: bool) -> Objects:
+def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Objects:
     """Group the foreground into connected objects, numbered in raster order."""
     xp = arrays()
-    runs, total, mixed = find_runs(pixels, by_value)
+    runs, total, mixed = find_runs(pixels, grid, by_value)
     parent = xp.empty(total, index_dtype(total))
     if total == 0:
         return Objects(runs, parent, 0)
@@ -79,17 +79,19 @@ def _adopt(runs: Runs, values: Array | None, connectivity: int, parent: Array) -
         if starts == NONE:
             continue
         z, y, column, words = _locate(runs, at)
-        other = neighbour(runs.grid, z, y, nearest_neighbour(z), connectivity)
+        other = neighbour(runs.grid.height, z, y, nearest_neighbour(z), connectivity)
         if other.back:
             across = at - other.back * words
             there = counter_at(runs.starts, across)
-            touching = contacts(_span(runs, at, column), _span(runs, across, column), other.diagonal)
+            touching = contacts(
+                _span(runs, at, column), _span(runs, across, column), other.diagonal
+            )
         while starts:
             run = above = run_at(here, starts)
             ahead = touching & ~(through_lowest(starts) >> ONE)
             if ahead and run_at(here, ahead) == run and _same(values, run, run_at(there, ahead)):
                 above = run_at(there, ahead)
-            parent[np.uint64(run)] = above
+            parent[unsigned(run)] = above
             starts = without_lowest(starts)
 
 
@@ -115,7 +117,7 @@ def _link(runs: Runs, values: Array | None, connectivity: int, parent: Array) ->
             continue
         here = counter_at(runs.starts, at)
         for which in range(NEIGHBOURS):
-            other = neighbour(runs.grid, z, y, which, connectivity)
+            other = neighbour(runs.grid.height, z, y, which, connectivity)
             if other.back == 0:
                 continue
             across = at - other.back * words
@@ -158,11 +160,11 @@ def _unite_all(
 @jitable
 def _find(parent: Array, run: int) -> int:
     """The root of a run, halving the path on the way. Any value read or written is an ancestor."""
-    child, node = np.uint64(run), parent[np.uint64(run)]
+    child, node = unsigned(run), parent[unsigned(run)]
     above = parent[node]
     while above != node:
         parent[child] = above
-        child, node, above = np.uint64(node), above, parent[above]
+        child, node, above = unsigned(node), above, parent[above]
     return node
 
 
@@ -172,7 +174,7 @@ def _mark_roots(parent: Array, root_bytes: Array) -> None:
         bits = 0
         for bit in range(8):
             run = at * 8 + bit
-            if run < len(parent) and parent[np.uint64(run)] == run:
+            if run < len(parent) and parent[unsigned(run)] == run:
                 bits |= 1 << bit
         root_bytes[at] = bits
 
@@ -181,4 +183,4 @@ def _mark_roots(parent: Array, root_bytes: Array) -> None:
 def _number(parent: Array, roots: RankedBits, owner: Array) -> None:
     for run in share_of(len(parent)):
         root = _find(parent, run)
-        owner[run] = run_at(counter_at(roots, root >> 6), ONE << np.uint64(root & 63))
+        owner[run] = run_at(counter_at(roots, root >> 6), ONE << unsigned(root & 63))

@@ -3,19 +3,19 @@
 import numpy as np
 
 from ..common.pixels import Pixels, index_dtype
-from ..common.types import Array
+from ..common.types import Array, Grid
 from .device import arrays
 from .objects import Objects
 from .runs import find_runs, run_values
 
 
-def group(pixels: Pixels, by_value: bool) -> tuple[Objects, Array, Array]:
+def group(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Objects, Array, Array]:
     """Return the objects, sorted by frame and then value, with the frame and value of each.
 
     Without `by_value`, all foreground has the value 1.
     """
-    xp, grid = arrays(), pixels.grid
-    runs, total, _ = find_runs(pixels, by_value)
+    xp = arrays()
+    runs, total, _ = find_runs(pixels, grid, by_value)
     values = run_values(pixels, runs, total) if by_value else xp.ones(total, np.uint8)
     ids = xp.unique(values)
     owner = xp.searchsorted(ids, values)

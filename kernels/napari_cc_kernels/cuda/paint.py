@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common.bits import ONE, divide
+from ..common.bits import ONE, divide, signed, unsigned
 from ..common.runs import run_at
 from ..common.types import Array
 from .device import arrays
@@ -37,13 +37,13 @@ def _paint(
         for step in range(_WORDS_PER_WARP):
             column = group * _WORDS_PER_WARP + step
             if column < words:
-                at = np.uint64(row * words + column)
+                at = unsigned(row * words + column)
                 foreground, counter = runs.foreground[at], counter_at(runs.starts, at)
                 for half in range(2):
                     bit = lane + half * _LANES
-                    pixel, value = ONE << np.uint64(bit), np.int64(0)
+                    pixel, value = ONE << unsigned(bit), signed(0)
                     if foreground & pixel:
-                        number = owner[np.uint64(run_at(counter, pixel))]
-                        value = np.int64(number + 1 if ids is None else ids[number])
+                        number = owner[unsigned(run_at(counter, pixel))]
+                        value = signed(number + 1 if ids is None else ids[number])
                     if column * 64 + bit < width:
-                        image[np.uint64(row * width + column * 64 + bit)] = value
+                        image[unsigned(row * width + column * 64 + bit)] = value

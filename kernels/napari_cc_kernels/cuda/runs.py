@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.bits import ALL, NONE, divide, first_bits, popcount, trailing_zeros, without_lowest
+from ..common.bits import (
+    ALL,
+    NONE,
+    divide,
+    first_bits,
+    popcount,
+    signed,
+    trailing_zeros,
+    unsigned,
+    without_lowest,
+)
 from ..common.jitable import jitable
 from ..common.pixels import Pixels, index_dtype
 from ..common.runs import Counter, run_at
@@ -40,14 +50,14 @@ class Runs(NamedTuple):
         return len(self.foreground) << self.shift
 
 
-def find_runs(pixels: Pixels, by_value: bool) -> tuple[Runs, int, bool]:
+def find_runs(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Runs, int, bool]:
     """Return the runs, how many there are, and whether their values have to be told apart."""
-    xp, grid = arrays(), pixels.grid
+    xp = arrays()
     words = grid.rows * grid.words
     foreground, starts = xp.empty(words, np.uint64), xp.empty(words, np.uint64)
     seen = xp.zeros(2, np.uint64) if by_value else None
     planes = (foreground.view(np.uint8), starts.view(np.uint8))
-    _pack[8 * words // _BYTES_PER_THREAD](pixels, planes, seen)
+    _pack[8 * words // _BYTES_PER_THREAD](pixels, grid.width, planes, seen)
     ranked = rank_bits(starts, grid.size)
     total = ranked.total()
     shift = min((total // (_RUNS_PER_THREAD * words)).bit_length(), 3)
@@ -72,7 +82,7 @@ def run_values(pixels: Pixels, runs: Runs, total: int) -> Array:
 @jitable
 def counter_at(bits: RankedBits, at: int) -> Counter:
     word = bits.words[at]
-    return Counter(word, np.int64(bits.through[at]) - popcount(word) - 1)
+    return Counter(word, signed(bits.through[at]) - popcount(word) - 1)
 
 
 @jitable
@@ -80,13 +90,12 @@ def slice_of(runs: Runs, thread: int) -> tuple[int, Word]:
     """A thread's word, and its bits of that word."""
     bits = 64 >> runs.shift
     offset = (thread & ((1 << runs.shift) - 1)) * bits
-    return thread >> runs.shift, first_bits(bits) << np.uint64(offset)
+    return thread >> runs.shift, first_bits(bits) << unsigned(offset)
 
 
 @Kernel
-def _pack(pixels: Pixels, planes: tuple[Array, Array], seen: Array | None) -> None:
+def _pack(pixels: Pixels, width: int, planes: tuple[Array, Array], seen: Array | None) -> None:
     """Eight pixels make a byte of each plane. `seen` is None when values do not matter."""
-    width = pixels.grid.width
     in_any, in_all = NONE, ALL  # bits of the foreground values: equal if there is just one
     for at in range(cuda.grid(1), len(planes[0]), cuda.gridsize(1)):
         row, byte = divide(at, ((width + 63) >> 6) * 8)
@@ -110,18 +119,18 @@ def _read_byte(
     """Bits for: is foreground, follows foreground, differs from the last. Then the OR and AND."""
     values = pixels.values
     narrow = values.dtype.type
-    magnitude, largest = narrow(np.int64(pixels.magnitude)), narrow(np.int64(pixels.largest))
-    previous = narrow(0) if row_start else values[np.uint64(origin - 1)]
+    magnitude, largest = narrow(signed(pixels.magnitude)), narrow(signed(pixels.largest))
+    previous = narrow(0) if row_start else values[unsigned(origin - 1)]
     follows = int(NONE < (previous & magnitude) <= largest)
     foreground = changes = 0
     in_any, in_all = NONE, ALL
     for bit in range(count):
-        value = values[np.uint64(origin + bit)]
-        is_set = (NONE < (value & magnitude)) & ((value & magnitude) <= largest)
+        value = values[unsigned(origin + bit)]
+        is_set = ((value & magnitude) > NONE) & ((value & magnitude) <= largest)
         foreground |= int(is_set) << bit
         changes |= int(value != previous) << bit
         in_any |= value if is_set else NONE
-        in_all &= np.uint64(value) if is_set else ALL
+        in_all &= unsigned(value) if is_set else ALL
         previous = value
     return foreground, follows | foreground << 1, changes, in_any, in_all
 

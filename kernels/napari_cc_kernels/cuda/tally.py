@@ -6,7 +6,7 @@ column of words and keeps two objects' figures in registers: the largest it has 
 
 import numpy as np
 
-from ..common.bits import divide, trailing_zeros, without_lowest
+from ..common.bits import divide, signed, trailing_zeros, without_lowest
 from ..common.runs import run_at, segments
 from ..common.tally import (
     UNSET,
@@ -74,7 +74,9 @@ def _add_runs(
         band, column = divide(thread, words)
         largest_id = latest_id = -1
         largest = latest = empty_part()
-        for row in range(band * rows, min((band + 1) * rows, grid.frames * grid.depth * grid.height)):
+        for row in range(
+            band * rows, min((band + 1) * rows, grid.frames * grid.depth * grid.height)
+        ):
             counter = counter_at(runs.starts, row * words + column)
             heads, tails = segments(runs.foreground[row * words + column], counter.starts)
             plane, y = divide(row, grid.height)
@@ -83,14 +85,19 @@ def _add_runs(
                 start = column * 64 + trailing_zeros(heads)
                 stop = column * 64 + trailing_zeros(tails) + 1
                 part = row_part(place, (stop - start, column_sum(start, stop), start, stop))
-                number = np.int64(owner[run_at(counter, heads)])
+                number = signed(owner[run_at(counter, heads)])
                 if number == largest_id:
                     largest = join_parts(largest, part)
                 elif number == latest_id:
                     latest = join_parts(latest, part)
                 else:
                     if latest.area > largest.area:
-                        largest_id, largest, latest_id, latest = latest_id, latest, largest_id, largest
+                        largest_id, largest, latest_id, latest = (
+                            latest_id,
+                            latest,
+                            largest_id,
+                            largest,
+                        )
                     if latest.area:
                         _record(table, fields, latest_id, latest)
                     latest_id, latest = number, part

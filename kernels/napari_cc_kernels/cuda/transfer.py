@@ -83,7 +83,9 @@ def _in_chunks(
             except queue.Empty:
                 pinned = cuda.PinnedMemoryPointer(cuda.PinnedMemory(_CHUNK, 1), 0)  # 1: any GPU
                 buffer = np.frombuffer(pinned, np.uint8, _CHUNK)
-            copy(host_bytes[part], gpu_bytes[part], buffer[: len(host_bytes[part])], cuda.Stream.ptds)
+            copy(
+                host_bytes[part], gpu_bytes[part], buffer[: len(host_bytes[part])], cuda.Stream.ptds
+            )
         if _idle_buffers.qsize() < _MOST_IDLE_BUFFERS:
             _idle_buffers.put(buffer)
 

@@ -28,13 +28,23 @@ def test_cupy_in_cupy_out(cupy, device):
     assert cc.measure(labels, device=device) == stats == cc.measure(LABELS)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i4", "f4"])
+def test_analyze_stays_on_the_gpu(cupy, dtype):
+    image = np.random.default_rng(0).integers(0, 200, (200, 300)).astype(dtype)
+    result, expected = cc.analyze(cupy.asarray(image)), cc.analyze(image)
+    assert (result.threshold, result.table) == (expected.threshold, expected.table)
+    np.testing.assert_array_equal(result.labels.get(), expected.labels)
+
+
 def test_no_trip_through_the_host(cupy, monkeypatch):
     monkeypatch.delattr(transfer, "download")
     monkeypatch.delattr(transfer, "upload")
     np.testing.assert_array_equal(cc.label(cupy.asarray(MASK)).get(), LABELS)
 
 
-@pytest.mark.parametrize("view", [lambda a: a.T, lambda a: a[::-1, ::2], lambda a: a[1:], lambda a: a[:0]])
+@pytest.mark.parametrize(
+    "view", [lambda a: a.T, lambda a: a[::-1, ::2], lambda a: a[1:], lambda a: a[:0]]
+)
 def test_views(cupy, view):
     labels = cc.label(view(cupy.asarray(MASK)), axes=0, compact=False)
     np.testing.assert_array_equal(labels.get(), cc.label(view(MASK), axes=0, compact=False))

@@ -1,0 +1,97 @@
+"""Threshold, label and measure, as steps between which a caller can report progress or stop."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from napari_cc_kernels.calling import memory
+from napari_cc_kernels.calling.arrays import accept, on_gpu
+from napari_cc_kernels.calling.axes import spatial_axes
+from napari_cc_kernels.common.types import Array
+from napari_cc_kernels.label import connectivity_steps, label_with_stats
+from napari_cc_kernels.measure import measure
+from napari_cc_kernels.stats import Stats
+
+from .recipe import Recipe
+from .threshold import above, luminance, otsu
+
+Outcome = TypeVar("Outcome")
+_BYTES_PER_PIXEL = 5  # a mask and int32 labels
+
+
+class Source(NamedTuple):
+    """An image, and what its layer knows about it."""
+
+    pixels: Array
+    rgb: bool = False  # the last axis is colour
+    segmented: bool = False  # the values are ids
+    axes: tuple[int, ...] | None = None  # the spatial axes, unless the recipe says otherwise
+
+
+class Progress(NamedTuple):
+    step: str
+    done: float  # from 0 to 1
+
+
+Steps = Generator[Progress, None, Outcome]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What an analysis found.
+
+    Attributes
+    ----------
+    labels : array
+    table : Stats
+    threshold : number or None
+        The threshold that was applied, if any.
+    axes : tuple of int
+        The axes that were treated as spatial, in ascending order.
+    """
+
+    labels: Array
+    table: Stats
+    threshold: float | None
+    axes: tuple[int, ...]
+
+
+def analysis(source: Source, recipe: Recipe) -> Steps[Result]:
+    yield Progress("Reading the image", 0)
+    image = accept(source.pixels, "source")
+    shape = image.shape[:-1] if source.rgb else image.shape
+    axes = spatial_axes(source.axes if recipe.axes is None else recipe.axes, len(shape))
+    connectivity_steps(recipe.connectivity, len(axes))
+    if not on_gpu(image):
+        memory.require(int(np.prod(shape)) * _BYTES_PER_PIXEL, "Analysing", shape)
+    if source.rgb:
+        image = luminance(image)
+
+    threshold = None
+    if not source.segmented and image.dtype.kind != "b":
+        yield Progress("Thresholding", 0.2)
+        threshold = otsu(image) if isinstance(recipe.threshold, str) else recipe.threshold
+        image = above(image, threshold)
+
+    yield Progress("Labelling and measuring", 0.6)
+    labels, table = label_with_stats(
+        image, connectivity=recipe.connectivity, axes=axes, device=recipe.device
+    )
+    return Result(labels, table, threshold, tuple(sorted(axes)))
+
+
+def remeasurement(labels: Array, earlier: Result) -> Steps[Result]:
+    """Measure edited labels as they are, keeping their ids."""
+    yield Progress("Measuring", 0)
+    return Result(labels, measure(labels, axes=earlier.axes), earlier.threshold, earlier.axes)
+
+
+def finish(steps: Steps[Outcome]) -> Outcome:
+    """Run all the steps."""
+    while True:
+        try:
+            next(steps)
+        except StopIteration as stop:
+            return stop.value

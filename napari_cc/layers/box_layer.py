@@ -1,0 +1,103 @@
+"""A Shapes layer of bounding boxes that suits the viewer's current view."""
+
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Shapes
+
+from .box_shapes import Boxes
+
+#: napari needs about a second for this many.
+MOST_SHAPES = 2000
+_COLOUR = "yellow"
+_LINE_ON_SCREEN, _LINE_TOLERANCE = 1.5, 1.45  # pixels, and the factor by which that may be off
+_VIEW_EVENTS = ("point", "order", "ndisplay")
+
+
+class BoxLayer:
+    """Holds every box while they are few. Past that it follows the slice, and its name says so."""
+
+    def __init__(
+        self, viewer: ViewerModel, name: str, ndim: int, placement: dict[str, Any]
+    ) -> None:
+        self._viewer = viewer
+        self._boxes: Boxes | None = None
+        self._drawn: object = None
+        self._coverage = self._warning = self._suffix = ""
+        self._edge_width = 1.0
+        self.layer = Shapes(ndim=ndim, name=name, opacity=1, **placement)
+        viewer.add_layer(self.layer)
+        for event in _VIEW_EVENTS:
+            getattr(viewer.dims.events, event).connect(self._draw)
+        viewer.scene.camera.events.zoom.connect(self._keep_lines_visible)
+
+    def close(self) -> None:
+        for event in _VIEW_EVENTS:
+            getattr(self._viewer.dims.events, event).disconnect(self._draw)
+        self._viewer.scene.camera.events.zoom.disconnect(self._keep_lines_visible)
+
+    def show(self, boxes: Boxes) -> None:
+        self._boxes, self._drawn, self._warning = boxes, None, ""
+        self._draw()
+
+    def warn(self, warning: str) -> None:
+        """Add `warning` to the layer's name until new boxes are shown."""
+        self._warning = warning
+        self._rename()
+
+    def _draw(self) -> None:
+        dims, layer, boxes = self._viewer.dims, self.layer, self._boxes
+        offset = dims.ndim - layer.ndim
+        if boxes is None or offset < 0:
+            return
+        order = [axis - offset for axis in dims.order if axis >= offset]
+        displayed, hidden = sorted(order[-dims.ndisplay :]), sorted(order[: -dims.ndisplay])
+        position = None
+        if hidden and boxes.sizes(hidden).sum() > MOST_SHAPES:
+            position = np.rint(layer.world_to_data(dims.point)).astype(np.int64)
+        view = (displayed, None if position is None else position[hidden].tolist())
+        if view == self._drawn:
+            return
+        self._drawn = view
+
+        boxes = (
+            boxes.in_every_slice(hidden) if position is None else boxes.in_slice(hidden, position)
+        )
+        notes = [] if position is None else ["this slice only"]
+        if len(boxes.ids) > MOST_SHAPES:
+            notes.append(f"largest {MOST_SHAPES:,} of {len(boxes.ids):,}")
+            largest = np.argsort(-boxes.sizes(displayed), kind="stable")[:MOST_SHAPES]
+            boxes = boxes.take(np.sort(largest))
+        self._coverage = ", ".join(notes)
+        self._fill(boxes, displayed)
+        self._rename()
+
+    def _fill(self, boxes: Boxes, displayed: list[int]) -> None:
+        layer = self.layer
+        layer.data = []
+        self._keep_lines_visible()
+        if len(boxes.ids):
+            layer.add(
+                list(boxes.vertices(displayed)),
+                shape_type="rectangle" if len(displayed) == 2 else "path",
+                edge_width=self._edge_width,
+                edge_color=_COLOUR,
+                face_color="transparent",
+            )
+        layer.features = {"label": boxes.ids}
+        layer.editable = False
+
+    def _keep_lines_visible(self) -> None:
+        """napari's lines scale with the zoom, and vanish below one screen pixel."""
+        pixel = self._viewer.scene.camera.zoom * np.abs(self.layer.scale[-2:]).min()
+        width = _LINE_ON_SCREEN / pixel
+        if not 1 / _LINE_TOLERANCE < width / self._edge_width < _LINE_TOLERANCE:
+            self._edge_width = self.layer.edge_width = float(width)
+            self.layer.refresh(thumbnail=False, extent=False)
+
+    def _rename(self) -> None:
+        notes = ", ".join(filter(None, [self._warning, self._coverage]))
+        base = self.layer.name.replace(self._suffix, "")
+        self._suffix = f" ({notes})" if notes else ""
+        self.layer.name = base + self._suffix

@@ -1,0 +1,70 @@
+"""A Qt table model straight over NumPy columns, so that a million rows cost nothing to open."""
+
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+
+from napari_cc_kernels.stats import Stats
+
+_ROOT = QModelIndex()
+_HINTS = {
+    "label": "The object's id in the Labels layer",
+    "frame": "Position on an axis that is not spatial",
+    "area": "Number of pixels",
+    "bbox": "Bounding box in pixels: the starts on each spatial axis, then the stops (exclusive)",
+    "centroid": "Centre in pixels, on each spatial axis",
+}
+
+
+class TableModel(QAbstractTableModel):
+    def __init__(self, parent: Any = None) -> None:
+        super().__init__(parent)
+        self._columns: list[tuple[str, np.ndarray]] = []
+        self._order = np.empty(0, np.intp)
+
+    def set_table(self, table: Stats | None) -> None:
+        self.beginResetModel()
+        self._columns = [] if table is None else list(table.items())
+        self._order = np.arange(0 if table is None else table.n_rows)
+        self.endResetModel()
+
+    def rows(self, shown: np.ndarray | slice = slice(None)) -> Stats:
+        """The rows at the `shown` positions, in the order of the current sorting."""
+        return Stats({name: column[self._order[shown]] for name, column in self._columns})
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        """Ties keep the table's own order in both directions."""
+        if not 0 <= column < len(self._columns):
+            return
+        values = self._columns[column][1]
+        self.beginResetModel()
+        if order == Qt.SortOrder.AscendingOrder:
+            self._order = values.argsort(kind="stable")
+        else:
+            self._order = (len(values) - 1 - values[::-1].argsort(kind="stable"))[::-1]
+        self.endResetModel()
+
+    def rowCount(self, parent: QModelIndex = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self._order)
+
+    def columnCount(self, parent: QModelIndex = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self._columns)
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.TextAlignmentRole:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        value = self._columns[index.column()][1][self._order[index.row()]].item()
+        return f"{value:.2f}" if isinstance(value, float) else str(value)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        if orientation != Qt.Orientation.Horizontal or section >= len(self._columns):
+            return None
+        name = self._columns[section][0]
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return _HINTS.get(name.split("-")[0])
+        return name if role == Qt.ItemDataRole.DisplayRole else None

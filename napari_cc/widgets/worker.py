@@ -1,0 +1,90 @@
+"""Run one job at a time off the GUI thread."""
+
+import contextlib
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QObject, Qt, Signal
+
+from napari_cc_kernels.common.errors import GpuError
+
+from ..analysis.pipeline import Progress, Steps
+
+#: Errors whose text is written for users. Any other is a fault, and its traceback is logged.
+_EXPLAINED = (ValueError, TypeError, MemoryError, OSError, GpuError)
+
+
+class Worker(QObject):
+    """Starting a job cancels the one before. Nothing is heard again from a cancelled job."""
+
+    progressed = Signal(Progress)
+    failed = Signal(str)
+    busy_changed = Signal(bool)
+    _posted = Signal(int, object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.busy = False
+        self._generation = 0
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="napari-cc-widget")
+        self._posted.connect(self._receive, Qt.ConnectionType.QueuedConnection)
+
+    def start(self, steps: Steps[Any], on_done: Callable[[Any], None]) -> None:
+        """Run `steps` in the background, then `on_done(result)` on the GUI thread."""
+        self._generation += 1
+        self._set_busy(True)
+        self._thread.submit(self._run, self._generation, steps, on_done)
+
+    def prepare(self, work: Callable[[], object]) -> None:
+        """Do `work`, such as compiling kernels, ahead of the first job."""
+        self._thread.submit(work)
+
+    def cancel(self) -> None:
+        """The job stops after its current step."""
+        self._generation += 1
+        self._set_busy(False)
+
+    def _run(self, generation: int, steps: Steps[Any], on_done: Callable[[Any], None]) -> None:
+        def post(action: Callable[..., None], *arguments: object) -> None:
+            with contextlib.suppress(RuntimeError):  # Qt has deleted us: the window is closed
+                self._posted.emit(generation, partial(action, *arguments))
+
+        try:
+            while generation == self._generation:
+                post(self._report, next(steps))
+        except StopIteration as stop:
+            post(self._finish, on_done, stop.value)
+        except Exception as error:
+            post(self._fail, explain(error))
+
+    def _receive(self, generation: int, action: Callable[[], None]) -> None:
+        if generation == self._generation:
+            action()
+
+    def _report(self, progress: Progress) -> None:
+        self.progressed.emit(progress)
+
+    def _finish(self, on_done: Callable[[Any], None], result: object) -> None:
+        try:
+            on_done(result)
+        finally:
+            self._set_busy(False)
+
+    def _fail(self, message: str) -> None:
+        self._set_busy(False)
+        self.failed.emit(message)
+
+    def _set_busy(self, busy: bool) -> None:
+        self.busy = busy
+        self.busy_changed.emit(busy)
+
+
+def explain(error: Exception) -> str:
+    """An error as a plain message."""
+    if isinstance(error, _EXPLAINED) and str(error):
+        return str(error)
+    logging.getLogger("napari_cc").error("A job failed", exc_info=error)
+    return f"Unexpected {type(error).__name__}: {error}"

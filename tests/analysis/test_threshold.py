@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import skimage
+
+from napari_cc.analysis import threshold
+from napari_cc.analysis.threshold import above, luminance, otsu
+
+COINS = skimage.data.coins()
+
+
+@pytest.fixture(params=[2**20, 100], autouse=True)
+def _block_sizes(request, monkeypatch):
+    monkeypatch.setattr(threshold, "_BLOCK", request.param)
+
+
+@pytest.mark.parametrize(
+    "image",
+    [COINS, COINS.astype(">u2") * 200, COINS.astype("i2") - 300, COINS / 255, COINS.T.astype("f4")],
+)
+def test_otsu_equals_scikit_image(image):
+    assert otsu(image) == pytest.approx(skimage.filters.threshold_otsu(image), rel=1e-6)
+
+
+def test_otsu_of_64_bit_integers_is_exact():
+    assert otsu(COINS.astype("u8") + (2**63 + 1)) == otsu(COINS) + 2**63 + 1
+
+
+def test_otsu_of_a_huge_integer_range():
+    image = np.array([0, 5, 2**60, 2**60 + 9])
+    assert above(image, otsu(image)).tolist() == [False, False, True, True]
+
+
+def test_otsu_ignores_values_that_are_not_finite():
+    padded = np.pad(COINS / 1, 9, constant_values=np.nan)
+    padded[0, :2] = np.inf, -np.inf
+    assert otsu(padded) == otsu(COINS / 1)
+
+
+@pytest.mark.parametrize("image", [np.full((3, 3), 7), np.full(3, np.nan), np.empty((0, 3))])
+def test_an_image_without_contrast_has_no_foreground(image):
+    assert not above(image, otsu(image)).any()
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "limit", "expected"),
+    [
+        ([2**53, 2**53 + 1], "i8", float(2**53), [False, True]),
+        ([0, 255], "u1", -0.5, [True, True]),
+        ([0, 255], "u1", 254.9, [False, True]),
+        ([0, 255], "u1", np.inf, [False, False]),
+        ([-2, -1], "i1", -1.5, [False, True]),
+        ([np.nan, 6e4], "f2", -1e9, [False, True]),
+    ],
+)
+def test_above(values, dtype, limit, expected):
+    assert above(np.array(values, dtype), limit).tolist() == expected
+
+
+def test_luminance_agrees_with_scikit_image():
+    colour = skimage.data.immunohistochemistry()[:40]
+    np.testing.assert_allclose(luminance(colour), skimage.color.rgb2gray(colour) * 255, atol=0.501)
+
+
+@pytest.mark.parametrize("grey", [COINS, COINS / 255])
+def test_grey_saved_as_rgba_is_unchanged(grey):
+    np.testing.assert_array_equal(luminance(np.dstack([grey] * 4)), grey, strict=True)

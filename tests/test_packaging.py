@@ -1,0 +1,43 @@
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def python(*arguments):
+    run = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    return run.stdout
+
+
+def test_the_wheel_holds_all_the_source_and_nothing_else(tmp_path):
+    copy = tmp_path / "project"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info"))
+    python("-m", "build", "--no-isolation", "--outdir", str(tmp_path), str(copy))
+    [wheel] = tmp_path.glob("*.whl")
+    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name}
+    source = {
+        path.relative_to(package.parent).as_posix()
+        for package in (copy / "napari_cc", copy / "kernels/napari_cc_kernels")
+        for path in package.rglob("*.*")
+    }
+    assert packed == source | {"napari_cc_manifest/napari.yaml"}
+
+
+def test_the_manifest_is_valid():
+    from npe2 import PluginManifest
+
+    manifest = PluginManifest.from_distribution("napari-cc")
+    manifest.validate_imports()
+    assert [widget.display_name for widget in manifest.contributions.widgets][:1] == [
+        "Analyze Objects"
+    ]
+
+
+def test_scripts_load_neither_napari_nor_qt_nor_cuda():
+    script = "import sys, napari_cc as cc; cc.analyze([[0, 1]]); print(*sys.modules)"
+    loaded = set(python("-c", script).split())
+    assert not loaded & {"napari", "qtpy", "magicgui", "cupy", "numba.cuda"}
