@@ -20,9 +20,8 @@ def group(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Objects, Array, A
 
     Without `by_value`, all foreground has the value 1.
     """
-    runs, bands = (None if by_value else mask_runs(pixels, grid, False, False)) or value_runs(
-        pixels, grid
-    )
+    mask = None if by_value else mask_runs(pixels, grid, paired=False, by_value=False)
+    runs, bands = mask or value_runs(pixels, grid)
     total = int(runs.first[-1])
     values = run_values(pixels, runs, bands) if by_value else np.ones(total, np.uint8)
     piece, chain, owner = np.empty((3, total), index_dtype(total + 1))

@@ -38,7 +38,8 @@ def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Ob
     values = run_values(pixels, runs, total) if mixed else None
     _adopt[runs.slices](runs, values, connectivity, parent)
     _shorten[total](parent)
-    _link[runs.slices](runs, values, connectivity, parent)
+    coarser = runs._replace(shift=runs.shift // 2)  # it has no stores to coalesce
+    _link[coarser.slices](coarser, values, connectivity, parent)
 
     root_bits = xp.empty((total + 63) >> 6, np.uint64)
     _mark_roots[root_bits.nbytes](parent, root_bits.view(np.uint8))
