@@ -11,11 +11,11 @@ from pathlib import Path
 
 import napari_cc as cc
 
-from . import labelling_cpu, labelling_gpu
+from . import labelling_cpu, labelling_gpu, morphology_cpu, morphology_gpu
 from .harness import Outcome, Row, run_case
 from .inputs import Images
 
-ROWS = [*labelling_cpu.ROWS, *labelling_gpu.ROWS]
+ROWS = [*labelling_cpu.ROWS, *labelling_gpu.ROWS, *morphology_cpu.ROWS, *morphology_gpu.ROWS]
 #: A case this close to its floor has nothing left to gain.
 NEAR_FLOOR = 1.25
 

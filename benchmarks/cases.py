@@ -3,7 +3,10 @@
 import importlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any
+
+import napari_cc as cc
 
 from .harness import Case
 from .inputs import Array, Images, Named
@@ -39,3 +42,22 @@ def renumbering(ours: Array, theirs: Array, xp: Any) -> Array | None:
     theirs_of[ours] = theirs
     one_to_one = len(xp.unique(theirs_of)) == len(theirs_of) and theirs_of[0] == 0
     return theirs_of if one_to_one and equal(theirs_of[ours], theirs) else None
+
+
+def with_footprints(
+    inputs: Callable[[Images], Iterable[Named]],
+    footprints: Iterable[tuple[str, int]],
+    case: Callable[[Array, Array], Case],
+) -> Cases:
+    """The cases that `case` makes of each input with each (shape, radius)."""
+
+    def build(make: Callable[[], Array], shape: str, radius: int, ndim: int) -> Case:
+        return case(make(), cc.footprint(shape, radius, ndim=ndim))
+
+    def cases(images: Images) -> Iterator[tuple[str, Callable[[], Case]]]:
+        for (name, make), (shape, radius) in product(inputs(images), footprints):
+            ndim = 3 if "³" in name else 2
+            footprint = f"box {2 * radius + 1}" if shape == "box" else f"{shape} r{radius}"
+            yield f"{footprint}, {name}", partial(build, make, shape, radius, ndim)
+
+    return cases

@@ -81,6 +81,10 @@ class Images:
         coarse = self.uniform(tuple(math.ceil(n / grain) for n in shape)) * classes
         return self._enlarge(coarse.astype(np.uint8), shape, grain)
 
+    def grey(self, shape: tuple[int, ...], dtype: str) -> Array:
+        """Noise over 0 to 255, or to 65,535 in wider dtypes."""
+        return (self.uniform(shape) * (255 if dtype == "u1" else 65_535)).astype(dtype)
+
     def real(self, name: str, size: int | None = None) -> Array:
         """One of scikit-image's sample images in grey, mirrored out to `size` if given."""
         image = getattr(skimage.data, name)()

@@ -1,19 +1,46 @@
 """The kernel layer's public names, gathered for the lazy `napari_cc` namespace."""
 
+from napari_cc_kernels.cleanup import clear_border, fill_holes, keep_labels
 from napari_cc_kernels.common.errors import GpuError, GpuFallbackWarning, TooLargeError
 from napari_cc_kernels.common.threads import get_threads, set_threads
+from napari_cc_kernels.footprints import footprint
 from napari_cc_kernels.label import label, label_with_stats
+from napari_cc_kernels.label_morphology import dilate_labels, erode_labels
 from napari_cc_kernels.measure import measure
+from napari_cc_kernels.morphology import (
+    black_tophat,
+    closing,
+    dilate,
+    erode,
+    gradient,
+    opening,
+    white_tophat,
+)
+from napari_cc_kernels.quantized import Quantized
 from napari_cc_kernels.stats import Stats
 
 __all__ = [
     "GpuError",
     "GpuFallbackWarning",
+    "Quantized",
     "Stats",
     "TooLargeError",
+    "black_tophat",
+    "clear_border",
+    "closing",
+    "dilate",
+    "dilate_labels",
+    "erode",
+    "erode_labels",
+    "fill_holes",
+    "footprint",
     "get_threads",
+    "gradient",
+    "keep_labels",
     "label",
     "label_with_stats",
     "measure",
+    "opening",
     "set_threads",
+    "white_tophat",
 ]

@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from tests.conftest import SIMULATED
+from tests.oracles import PAD_MODES
 
 DTYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
 
@@ -82,3 +83,38 @@ def patchy(draw, shape, values):
     for axis, step in enumerate(grain):
         image = image.repeat(step, axis)
     return image[tuple(map(slice, shape))]
+
+
+@st.composite
+def grey(draw, shape, dtype):
+    """Noise over the dtype's whole range, with its extremes and, for floats, a few NaN."""
+    rng, dtype = draw(generators), np.dtype(dtype)
+    if dtype.kind == "b":
+        return rng.random(shape) < draw(st.sampled_from([0.5, 0.03, 0.97]))
+    image = rng.integers(0, 256, (*shape, dtype.itemsize), np.uint8).view(dtype)[..., 0]
+    if dtype.kind == "f":
+        image = (100 * rng.standard_normal(shape)).astype(dtype)
+        image[rng.random(shape) < 0.01] = draw(st.sampled_from([0, np.nan, -np.nan]))
+    special = rng.random(shape) < 0.05
+    image[special] = rng.choice(extreme_values(dtype), special.sum())
+    return image
+
+
+@st.composite
+def windows(draw, shape, axes, constants):
+    """A footprint, and the options of a morphology call. `constants` are fit for `border_value`."""
+    rng, ndim = draw(generators), len(axes or shape)
+    sides = [3, 2, 1, 4, 5] + ([] if SIMULATED else [7, 12, 23][: 4 - ndim])
+    size = [draw(st.sampled_from(sides)) for _ in range(ndim)]
+    size[-1] = draw(st.sampled_from([size[-1]] * 5 + [70 if ndim < 3 else 9]))
+    footprint = rng.random(size) < draw(st.sampled_from([1, 0.9, 0.5, 0.1]))
+    footprint.flat[rng.integers(footprint.size)] = True
+    others = [n for axis, n in enumerate(shape) if axes and axis not in axes]
+    values = [None, None, rng.choice(constants), rng.choice(constants, others[-1:] or None)]
+    return footprint, {
+        "anchor": draw(st.sampled_from([None, [int(rng.integers(n)) for n in size]])),
+        "iterations": draw(st.sampled_from([1, 1, 2, 3, 0])),
+        "border": draw(st.sampled_from(list(PAD_MODES))),
+        "border_value": values[draw(st.integers(0, 3))],
+        "axes": axes,
+    }

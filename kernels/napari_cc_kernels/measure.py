@@ -58,7 +58,7 @@ def measure(
         stack = layout.stack(labels, backend)
         pixels, by_value = as_pixels(stack), stack.dtype.kind != "b"
         objects, frames, values = backend.measure.group(pixels, layout.grid, by_value)
-        ids = _as_ids(to_host(values).view(stack.dtype))
+        ids = as_ids(to_host(values).view(stack.dtype), "labels")
         table = to_host(backend.tally.tally(objects, fields))
         keys = (ids, to_host(frames) if layout.framing else None)
         return build_stats(chosen, layout, keys, fields, table)
@@ -66,15 +66,15 @@ def measure(
     return dispatch(work, labels, device, run_by_run("Measuring", labels, layout, 0))
 
 
-def _as_ids(values: np.ndarray) -> np.ndarray:
+def as_ids(values: np.ndarray, name: str) -> np.ndarray:
     """The distinct values of a label image as int64, or as uint64 where only that holds them."""
     if values.min(initial=0) < 0:
-        raise ValueError(f"labels must hold no negative ids, got {values.min()}")
+        raise ValueError(f"{name} must hold no negative ids, got {values.min()}")
     if values.dtype.kind == "f":
         unfit = values[(values != np.floor(values)) | (values >= np.float64(2**63))]
         if len(unfit):
             raise ValueError(
-                f"labels must hold whole-number ids, got {unfit[0]}; "
+                f"{name} must hold whole-number ids, got {unfit[0]}; "
                 "to find the objects in an image, threshold it and call label"
             )
     too_wide = values.dtype == np.uint64 and values.max(initial=0) >= 2**63

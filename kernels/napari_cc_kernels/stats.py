@@ -152,13 +152,13 @@ def build_stats(
 def consecutive_ids(count: int) -> np.ndarray:
     """1 to `count`."""
     ids = np.empty(count, np.int64)
-    for_slices(lambda part: np.copyto(ids[part], np.arange(part.start + 1, part.stop + 1)), count)
+    for_slices(lambda part: np.copyto(ids[part], np.arange(part.start + 1, part.stop + 1)), ids)
     return ids
 
 
 def _divide_in_place(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
     means = sums.view(np.float64)
-    for_slices(lambda part: np.copyto(means[:, part], sums[:, part] / counts[part]), len(counts))
+    for_slices(lambda part: np.copyto(means[:, part], sums[:, part] / counts[part]), counts)
     return means
 
 

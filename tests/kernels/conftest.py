@@ -62,7 +62,7 @@ def _record_launches():
     launches, launch = {}, runtime.Kernel._launch
 
     def recording(kernel, blocks, arguments):
-        key = [kernel.function.__module__, kernel.function.__name__]
+        key = [kernel.function.__module__, kernel.function.__qualname__]
         runtime._flatten(arguments, key, [])
         launches[tuple(key)] = runtime._stand_in(arguments)
         launch(kernel, blocks, arguments)

@@ -1,6 +1,8 @@
 """Checks of plain arguments. Each error names the argument, what it got and what it takes."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -30,3 +32,46 @@ def as_dtype(name: str, value: object, kinds: str, takes: str) -> np.dtype:
     if dtype.kind not in kinds or dtype.itemsize > 8:
         raise TypeError(f"{name} must be {takes}, got {dtype}")
     return dtype.newbyteorder("=")
+
+
+def is_number(value: object) -> bool:
+    return is_integer(value) or isinstance(value, float | np.floating)
+
+
+def count(name: str, value: object) -> int:
+    if is_integer(value) and value >= 0:  # type: ignore[operator]
+        return int(value)  # type: ignore[call-overload]
+    error = ValueError if is_number(value) else TypeError
+    raise error(f"{name} must be a whole number, 0 or more, got {value!r}")
+
+
+def per_axis(name: str, value: Any, ndim: int, *, zero: bool = True) -> list[float]:
+    """A length for each of `ndim` axes, from one for all or one for each."""
+    listed = list(value) if isinstance(value, Iterable) else [value] * ndim
+    takes = (
+        f"one finite number, {'0 or more' if zero else 'above 0'}, or one for each of {ndim} axes"
+    )
+    if not all(map(is_number, listed)):
+        raise TypeError(f"{name} must be {takes}, got {value!r}")
+    if len(listed) != ndim or not all(0 <= n < math.inf and (zero or n > 0) for n in listed):
+        raise ValueError(f"{name} must be {takes}, got {value!r}")
+    return [float(n) for n in listed]
+
+
+def held_by(dtype: np.dtype, name: str, value: object) -> np.ndarray:
+    """One or more numbers as an array of `dtype`, which must hold them. Floats may round."""
+    numbers = np.array(value, dtype=object)
+    if not all(is_number(n) or isinstance(n, bool | np.bool_) for n in numbers.flat):
+        raise TypeError(f"{name} must be a number, or one for each channel, got {value!r}")
+    exact = [n.item() if isinstance(n, np.generic) else n for n in numbers.flat]
+    if dtype.kind == "f":
+        most = float(np.finfo(dtype).max)
+        fits, holds = all(not most < abs(n) < math.inf for n in exact), f"up to ±{most:g}"
+    else:
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        fits = all(low <= n <= high and n == int(n) for n in exact)
+        holds = f"whole numbers from {low} to {high}"
+    if not fits:
+        raise ValueError(f"{name} must fit {dtype}, which holds {holds}, got {value!r}")
+    exact = exact if dtype.kind == "f" else [int(n) for n in exact]
+    return np.array(exact, dtype).reshape(numbers.shape)

@@ -1,11 +1,13 @@
 """Array kinds: what comes in, how it reaches a back end, and what goes back."""
 
 import math
+from collections.abc import Callable
 from types import ModuleType
 
 import numpy as np
 
 from .. import cpu, cuda
+from ..common.threads import for_slices
 from ..common.types import Array
 from . import memory
 from .arguments import as_dtype
@@ -57,18 +59,11 @@ def to_backend(array: Array, backend: ModuleType) -> Array:
     """Return `array` where `backend` works: contiguous, aligned and in native byte order."""
     if on_gpu(array):
         array = cuda.transfer.contiguous(array)
-        return _read_only(cuda.transfer.download(array)) if backend is cpu else array
+        return cpu.jit.read_only(cuda.transfer.download(array)) if backend is cpu else array
     flags = array.flags
     if not (flags.c_contiguous and flags.aligned and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
-    return _read_only(array) if backend is cpu else cuda.transfer.upload(array)
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """Guards the input, and spares Numba a second signature for inputs that are read-only."""
-    view = array.view()
-    view.setflags(write=False)
-    return view
+    return cpu.jit.read_only(array) if backend is cpu else cuda.transfer.upload(array)
 
 
 def to_host(array: Array) -> np.ndarray:
@@ -80,3 +75,14 @@ def like(source: Array, result: Array) -> Array:
     if not on_gpu(source):
         return to_host(result)
     return result if on_gpu(result) else cuda.transfer.upload(result)
+
+
+def elementwise(function: Callable[..., Array], result: Array, *arrays: Array) -> Array:
+    """Fill the flat `result` with `function(*arrays)`: on the host, in cache and on all threads."""
+    if on_gpu(result):
+        result[...] = function(*arrays)
+    else:
+        for_slices(
+            lambda part: np.copyto(result[part], function(*(a[part] for a in arrays))), result
+        )
+    return result

@@ -15,7 +15,7 @@ from .arrays import like, to_backend
 Axes: TypeAlias = int | Iterable[int] | None
 
 
-def spatial_axes(axes: Axes, ndim: int) -> tuple[int, ...]:
+def spatial_axes(axes: Axes, ndim: int, name: str = "axes") -> tuple[int, ...]:
     """Check `axes` for an array of `ndim` dimensions; return them non-negative, in their order."""
     if ndim == 0:
         raise ValueError("the image must have at least one axis, got a single value")
@@ -27,24 +27,24 @@ def spatial_axes(axes: Axes, ndim: int) -> tuple[int, ...]:
                 f"axes={tuple(range(ndim - 2, ndim))} for planes"
             )
         return tuple(range(ndim))
-    listed = axis_numbers(axes)
+    listed = axis_numbers(axes, name)
     if not all(-ndim <= axis < ndim for axis in listed):
         raise ValueError(
-            f"axes must lie between {-ndim} and {ndim - 1} for a {ndim}D array, got {axes!r}"
+            f"{name} must lie between {-ndim} and {ndim - 1} for a {ndim}D array, got {axes!r}"
         )
     result = tuple(axis % ndim for axis in listed)
     if len(set(result)) < len(result):
-        raise ValueError(f"axes must name each axis once, got {axes!r}")
+        raise ValueError(f"{name} must name each axis once, got {axes!r}")
     return result
 
 
-def axis_numbers(axes: object) -> tuple[int, ...]:
+def axis_numbers(axes: object, name: str = "axes") -> tuple[int, ...]:
     """The part of checking `axes` that needs no array."""
     listed = tuple(axes) if isinstance(axes, Iterable) else (axes,)
     if not all(map(is_integer, listed)):
-        raise TypeError(f"axes must be an integer or a sequence of integers, got {axes!r}")
+        raise TypeError(f"{name} must be an integer or a sequence of integers, got {axes!r}")
     if not 1 <= len(listed) <= 3:
-        raise ValueError(f"axes must name 1 to 3 spatial axes, got {axes!r}")
+        raise ValueError(f"{name} must name 1 to 3 spatial axes, got {axes!r}")
     return tuple(map(int, listed))
 
 

@@ -10,7 +10,7 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 from .jitable import jitable
-from .types import Word
+from .types import Array, Word
 
 #: Casts for kernels. An unsigned index also spares Numba its check for a negative one.
 signed: Any = np.int64
@@ -31,6 +31,22 @@ def trailing_zeros(word: Word) -> int:
     return (int(word) & -int(word)).bit_length() - 1
 
 
+def leading_zeros(word: Word) -> int:
+    """How many bits lie above the highest set one. The word must not be zero."""
+    return 64 - int(word).bit_length()
+
+
+def bits_of(array: Array) -> int:
+    """The width of an array's integers. In a kernel it is a constant."""
+    return 8 * array.dtype.itemsize
+
+
+@overload(bits_of, strict=False)
+def _constant_bits_of(array: Any) -> Any:
+    bits = array.dtype.bitwidth
+    return lambda array: bits
+
+
 @intrinsic
 def _ctpop(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
@@ -44,6 +60,15 @@ def _cttz(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
+@intrinsic
+def _ctlz(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctlz(args[0], context.get_constant(types.boolean, True))
+
+    return types.int64(types.uint64), generate
+
+
+overload(leading_zeros, strict=False)(lambda word: lambda word: _ctlz(word))
 overload(popcount, strict=False)(lambda word: lambda word: _ctpop(word))
 overload(trailing_zeros, strict=False)(lambda word: lambda word: _cttz(word))
 

@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 
 from numba import config
 
+from .types import Array
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -100,6 +102,7 @@ def run_all(
     return results
 
 
-def for_slices(work: Callable[[slice], object], length: int) -> None:
-    """Call `work` on cache-sized slices of `range(length)`, for NumPy steps of a few ns an item."""
-    run_all(work, [slice(*part) for part in split(length, length >> 15)], 3 * length)
+def for_slices(work: Callable[[slice], object], array: Array) -> None:
+    """Call `work` on cache-sized slices of a flat array, for steps made of a few NumPy calls."""
+    parts = split(len(array), array.nbytes >> 18)
+    run_all(work, [slice(*part) for part in parts], 0.3 * array.nbytes)

@@ -3,5 +3,6 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, submodules=["label", "measure", "paint", "tally"]
+    __name__,
+    submodules=["jit", "label", "measure", "morphology", "pixelwise", "runs", "paint", "tally"],
 )

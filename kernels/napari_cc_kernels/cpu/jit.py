@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
@@ -22,6 +23,13 @@ def kernel(function: Function) -> Function:
     )
     dispatcher._cache = _KernelCache(function)
     return dispatcher
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Guards an input, and spares Numba a second signature for inputs that are read-only."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 class _KernelCache(NullCache):

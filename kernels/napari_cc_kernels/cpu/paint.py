@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common.bits import ALL, NONE, popcount, unsigned
+from ..common.bits import ALL, NONE, popcount, signed, unsigned
 from ..common.jitable import jitable
 from ..common.threads import run_all
 from ..common.types import Array, Word
@@ -45,7 +45,7 @@ def _paint(
         first = runs.first[strip]
         for run in range(runs.first[strip + 1] - first):
             number = owner[piece[unsigned(first + run)]]
-            run_ids[run + 1] = number + 1 if ids is None else ids[number]
+            run_ids[run + 1] = signed(number) + 1 if ids is None else signed(ids[number])
         row, rows = rows_of(runs, strip)
         for side in range(rows):
             foreground = (runs.bottom if side else runs.top)[strip * words :]

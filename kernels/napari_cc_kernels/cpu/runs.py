@@ -62,6 +62,14 @@ def mask_runs(
     return runs, bands
 
 
+def foreground_bits(pixels: Pixels, grid: Grid) -> Array:
+    """`grid.words` words for each row."""
+    runs, bands = _allocate(grid, False)
+    cost = pixels.values.nbytes * _READ_ONE_BYTE
+    run_all(lambda band: _pack_mask(pixels, False, runs, *band), bands, cost)
+    return runs.top
+
+
 def value_runs(pixels: Pixels, grid: Grid) -> tuple[Runs, list[Band]]:
     """Pack runs of equal value, row by row."""
     runs, bands = _allocate(grid, False)
@@ -103,7 +111,7 @@ def rows_of(runs: Runs, strip: int) -> tuple[int, int]:
 def _read_word(pixels: Pixels, width: int, row: int, column: int) -> tuple[Array, Word]:
     """64 pixels, and which of them are foreground."""
     vector = simd.load_padded(pixels.values, row * width + column * 64, 64)
-    foreground = simd.within(vector, pixels.magnitude, pixels.largest)
+    foreground = simd.within(vector, pixels.magnitude, pixels.low, pixels.span)
     return vector, foreground & first_bits(width - column * 64)
 
 

@@ -187,16 +187,15 @@ def differing(typing_context: Any, a: Any, b: Any) -> Any:
 
 
 @_operation
-def within(typing_context: Any, vector: Any, magnitude: Any, largest: Any) -> Any:
-    """A bit for each of 64 unsigned lanes in which `0 < (lane & magnitude) <= largest`."""
+def within(typing_context: Any, vector: Any, magnitude: Any, low: Any, span: Any) -> Any:
+    """A bit for each of 64 unsigned lanes in which `(lane & magnitude) - low < span`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        magnitude, largest = (_splat(builder, value, vector.lanes) for value in args[1:])
-        one = _splat(builder, args[1].type(1), vector.lanes)
-        wrapped = builder.sub(builder.and_(args[0], magnitude), one)
-        return _as_word(builder, builder.icmp_unsigned("<", wrapped, largest))
+        magnitude, low, span = (_splat(builder, value, vector.lanes) for value in args[1:])
+        wrapped = builder.sub(builder.and_(args[0], magnitude), low)
+        return _as_word(builder, builder.icmp_unsigned("<", wrapped, span))
 
-    return types.uint64(vector, vector.dtype, vector.dtype), generate
+    return types.uint64(vector, vector.dtype, vector.dtype, vector.dtype), generate
 
 
 @_operation
@@ -233,3 +232,47 @@ def spread(typing_context: Any, vector: Any, bits: Any) -> Any:
         return result
 
     return vector(vector, types.uint64), generate
+
+
+#: Bytes in the wide vectors of `load_block`: eight AVX2 registers.
+BLOCK_BYTES = 256
+
+
+@_operation
+def load_block(typing_context: Any, array: Any, at: Any) -> Any:
+    """Like `load`, with as many lanes as make `BLOCK_BYTES`."""
+    result = Vector(array.dtype, 8 * BLOCK_BYTES // array.dtype.bitwidth)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_checked_address(context, builder, array, args, result), align=1)
+
+    return result(array, types.int64), generate
+
+
+@_operation
+def minimum(typing_context: Any, a: Any, b: Any) -> Any:
+    """The lesser of each pair of unsigned lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.icmp_unsigned("<", *args), *args)
+
+    return a(a, a), generate
+
+
+@_operation
+def both(typing_context: Any, a: Any, b: Any) -> Any:
+    """Bitwise AND."""
+    return a(a, a), lambda _, builder, __, args: builder.and_(*args)
+
+
+@_operation
+def straddle(typing_context: Any, low: Any, high: Any, bits: Any) -> Any:
+    """In each 64-bit lane, the 64 bits of (high, low) from bit `bits` on, for 0 < bits < 64."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        down, up = (
+            _splat(builder, n, low.lanes) for n in (args[2], builder.sub(_INDEX(64), args[2]))
+        )
+        return builder.or_(builder.lshr(args[0], down), builder.shl(args[1], up))
+
+    return low(low, low, types.int64), generate

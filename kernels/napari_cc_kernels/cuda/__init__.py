@@ -3,5 +3,16 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, submodules=["device", "label", "measure", "paint", "tally", "transfer"]
+    __name__,
+    submodules=[
+        "device",
+        "label",
+        "measure",
+        "morphology",
+        "pixelwise",
+        "runs",
+        "paint",
+        "tally",
+        "transfer",
+    ],
 )

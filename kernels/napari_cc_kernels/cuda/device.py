@@ -47,3 +47,15 @@ def using(source: Array) -> Iterator[None]:
         ) from error
     with gpu:
         yield
+        wait()  # so that the caller can reuse its input on any stream
+
+
+def wait() -> None:
+    """Wait for the work on the current stream."""
+    if not SIMULATED:
+        arrays().cuda.get_current_stream().synchronize()
+
+
+def aligned(array: Array) -> Array:
+    """`array`, or a copy if it is a view that starts in the middle of a 32-bit word."""
+    return array if SIMULATED or array.data.ptr % 4 == 0 else array.copy()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..common.bits import ONE, divide, signed, unsigned
+from ..common.bits import ONE, divide, unsigned
 from ..common.runs import run_at
 from ..common.types import Array
 from .device import arrays
@@ -41,9 +41,13 @@ def _paint(
                 foreground, counter = runs.foreground[at], counter_at(runs.starts, at)
                 for half in range(2):
                     bit = lane + half * _LANES
-                    pixel, value = ONE << unsigned(bit), signed(0)
+                    pixel, value = ONE << unsigned(bit), image.dtype.type(0)
                     if foreground & pixel:
                         number = owner[unsigned(run_at(counter, pixel))]
-                        value = signed(number + 1 if ids is None else ids[number])
+                        value = (
+                            image.dtype.type(number + 1)
+                            if ids is None
+                            else image.dtype.type(ids[number])
+                        )
                     if column * 64 + bit < width:
                         image[unsigned(row * width + column * 64 + bit)] = value

@@ -16,7 +16,7 @@ from ..common.bits import (
     without_lowest,
 )
 from ..common.jitable import jitable
-from ..common.pixels import Pixels, index_dtype
+from ..common.pixels import Pixels, index_dtype, is_foreground
 from ..common.runs import Counter, run_at
 from ..common.types import Array, Grid, Word
 from .device import arrays
@@ -62,6 +62,11 @@ def find_runs(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Runs, int, bo
     total = ranked.total()
     shift = min((total // (_RUNS_PER_THREAD * words)).bit_length(), 3)
     return Runs(foreground, ranked, grid, shift), total, seen is not None and bool(seen[1])
+
+
+def foreground_bits(pixels: Pixels, grid: Grid) -> Array:
+    """`grid.words` words for each row."""
+    return find_runs(pixels, grid, by_value=False)[0].foreground
 
 
 def rank_bits(words: Array, most: int) -> RankedBits:
@@ -118,15 +123,13 @@ def _read_byte(
 ) -> tuple[int, int, int, Word, Word]:
     """Bits for: is foreground, follows foreground, differs from the last. Then the OR and AND."""
     values = pixels.values
-    narrow = values.dtype.type
-    magnitude, largest = narrow(signed(pixels.magnitude)), narrow(signed(pixels.largest))
-    previous = narrow(0) if row_start else values[unsigned(origin - 1)]
-    follows = int(NONE < (previous & magnitude) <= largest)
+    previous = values.dtype.type(0) if row_start else values[unsigned(origin - 1)]
+    follows = int(is_foreground(pixels, previous) and not row_start)
     foreground = changes = 0
     in_any, in_all = NONE, ALL
     for bit in range(count):
         value = values[unsigned(origin + bit)]
-        is_set = ((value & magnitude) > NONE) & ((value & magnitude) <= largest)
+        is_set = is_foreground(pixels, value)
         foreground |= int(is_set) << bit
         changes |= int(value != previous) << bit
         in_any |= value if is_set else NONE

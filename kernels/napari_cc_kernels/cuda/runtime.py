@@ -22,10 +22,12 @@ try:
 except Exception as error:  # whatever a half-installed CUDA stack raises
     raise GpuError(f"numba-cuda cannot be imported ({error}). {INSTALL_HINT}") from error
 
-__all__ = ["BLOCK", "Kernel", "cuda", "device_function", "share_of"]
+__all__ = ["BLOCK", "WARP", "Kernel", "cuda", "device_function", "share_of"]
 
 #: Threads in a block. The simulator starts a Python thread for each.
-BLOCK = 2 if SIMULATED else 256
+BLOCK = 4 if SIMULATED else 256
+#: Threads that take neighbouring items, so that their accesses coalesce. Nothing else relies on it.
+WARP = 2 if SIMULATED else 32
 _MOST_BLOCKS = 2 if SIMULATED else 2**31 - 1
 _simulator_lock = threading.Lock()
 

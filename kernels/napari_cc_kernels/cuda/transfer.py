@@ -13,7 +13,7 @@ import numpy as np
 
 from ..common.threads import run_all
 from ..common.types import Array
-from .device import SIMULATED, arrays
+from .device import SIMULATED, arrays, wait
 
 _CHUNK = 2**22  # bytes
 _COPY_ONE_BYTE = 0.15  # nanoseconds, roughly
@@ -73,7 +73,7 @@ def _in_chunks(
 ) -> None:
     cuda = arrays().cuda
     host_bytes, gpu_bytes = host.reshape(-1).view(np.uint8), gpu.reshape(-1).view(np.uint8)
-    cuda.get_current_stream().synchronize()  # each thread below copies on a stream of its own
+    wait()  # each thread below copies on a stream of its own
 
     def copy_chunk(start: int) -> None:
         part = slice(start, start + _CHUNK)

@@ -13,9 +13,11 @@ from types import SimpleNamespace
 import pytest
 
 import napari_cc_kernels.cuda
+from napari_cc_kernels.common import holes, nearest
 
 pytest.importorskip("numba_cuda")
 OLDEST_GPU = (7, 5)
+PER_PIXEL = [holes.check_walls, holes.fill_pixel, nearest.grow_pixel]
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +45,14 @@ def test_every_kernel_compiles_to_ptx_that_takes_what_we_pass(simulation, monkey
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: gpu)
     package = napari_cc_kernels.cuda
     kernels = {
-        (value.function.__module__, value.function.__name__): value
+        (value.function.__module__, value.function.__qualname__): value
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
         for value in vars(importlib.import_module(module.name)).values()
         if isinstance(value, Kernel)
     }
+    for function in PER_PIXEL:
+        kernel = package.pixelwise.kernel_over(function)
+        kernels[kernel.function.__module__, kernel.function.__qualname__] = kernel
     launches = pickle.loads(simulation[1].read_bytes())
     assert {key[:2] for key in launches} == set(kernels)
     for key, arguments in launches.items():

@@ -1,0 +1,225 @@
+"""Fill holes and drop objects. All three paint a value for each object that labelling finds."""
+
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from .calling.arguments import flag, is_integer, is_number
+from .calling.arrays import accept, elementwise, to_backend, to_host
+from .calling.axes import Axes, Layout, layout_of, spatial_axes
+from .calling.demand import run_by_run
+from .calling.devices import dispatch
+from .common.holes import check_walls, fill_pixel
+from .common.pixels import as_pixels, unsigned_like
+from .common.tally import Fields, choose_fields
+from .common.types import Array, Grid
+from .measure import as_ids
+
+_VISIT_ONE_PIXEL = 1  # nanoseconds, roughly
+
+
+def fill_holes(
+    image: Array, *, max_area: float | None = None, axes: Axes = None, device: str = "auto"
+) -> Array:
+    """Fill the background that is cut off from the image's edge.
+
+    On a mask this equals `scipy.ndimage.binary_fill_holes`. In a label image, a hole that borders
+    on just one object takes its id, and a gap between several stays empty.
+
+    Parameters
+    ----------
+    image : array
+        A mask or a label image. Zero and NaN are background.
+    max_area : int, optional
+        Fill only holes of at most this many pixels.
+    axes, device
+        As for `label`.
+
+    Returns
+    -------
+    array
+        Of the image's shape and dtype.
+
+    Examples
+    --------
+    >>> fill_holes([0, 4, 0, 0, 4, 0, 7, 0])
+    array([0, 4, 4, 4, 4, 0, 7, 0])
+    """
+    image = accept(image, "image")
+    layout = layout_of(image.shape, axes)
+    if max_area is not None and not (is_number(max_area) and max_area >= 0):
+        error = ValueError if is_number(max_area) else TypeError
+        raise error(f"max_area must be a number of pixels, 0 or more, or None, got {max_area!r}")
+    is_mask = image.dtype.kind == "b"
+    fields = choose_fields(
+        len(layout.thick), area=max_area is not None, first=not is_mask, box=True
+    )
+
+    def work(backend: ModuleType) -> Array:
+        stack = layout.stack(image, backend)
+        if image.size == 0:
+            return layout.unstack(stack.copy(), image)
+        pixels = as_pixels(stack)
+        gaps = backend.label.connect(pixels.inverted(), layout.grid, 1, False)
+        table = backend.tally.tally(gaps, fields)
+        is_hole = ~_touches(table, fields, layout, layout.spatial)
+        if max_area is not None:
+            is_hole &= table[fields.area] <= min(max_area, image.size)
+        if is_mask:
+            result = _paint(gaps, is_hole, backend)
+            elementwise(np.logical_or, result, result, stack.ravel())
+        else:
+            walls = table[fields.first][is_hole] - 1  # left of a hole's first pixel is its wall
+            result = _fill_with_ids(pixels.values, gaps, is_hole, walls, layout.grid, backend)
+        return layout.unstack(result.view(stack.dtype), image)
+
+    return dispatch(work, image, device, run_by_run("Filling", image, layout, image.nbytes))
+
+
+def _fill_with_ids(
+    image: Array, gaps: Any, is_hole: Array, walls: Array, grid: Grid, backend: ModuleType
+) -> Array:
+    numbers = (is_hole.cumsum() * is_hole).astype(np.uint16 if len(walls) < 2**16 else np.int64)
+    holes = _paint(gaps, numbers, backend)
+    proposed = np.zeros_like(image, shape=len(walls) + 1)
+    proposed[1:] = image[walls]
+    fills = (proposed, np.zeros_like(proposed, bool))
+    strides = (1, grid.width * (grid.height > 1), grid.width * grid.height * (grid.depth > 1))
+    result = np.empty_like(image)
+    for_each = backend.pixelwise.for_each
+    for_each(check_walls, len(image), (holes, image, strides, fills), _VISIT_ONE_PIXEL)
+    for_each(fill_pixel, len(image), (holes, image, fills, result), _VISIT_ONE_PIXEL)
+    return result
+
+
+def clear_border(
+    labels: Array, *, border_axes: Axes = None, axes: Axes = None, device: str = "auto"
+) -> Array:
+    """Remove the objects that touch the image's edge.
+
+    An object is all the pixels with one id in one frame. In a mask, which is any image with a
+    single value besides 0, it is a fully connected component.
+
+    Parameters
+    ----------
+    labels : array
+        A label image or a mask.
+    border_axes : int or sequence of int, optional
+        The spatial axes whose two ends count as the edge, by default all of them.
+    axes, device
+        As for `label`.
+
+    Returns
+    -------
+    array
+        Of the same shape and dtype.
+
+    Examples
+    --------
+    >>> clear_border([3, 3, 0, 5, 0])
+    array([0, 0, 0, 5, 0])
+    """
+    labels = accept(labels, "labels")
+    layout = layout_of(labels.shape, axes)
+    edges = layout.spatial
+    if border_axes is not None:
+        edges = spatial_axes(border_axes, labels.ndim, "border_axes")
+        if not set(edges) <= set(layout.spatial):
+            raise ValueError(
+                f"border_axes must be among the spatial axes {layout.spatial}, got {border_axes!r}"
+            )
+    fields = choose_fields(len(layout.thick), box=True)
+
+    def work(backend: ModuleType) -> Array:
+        stack = layout.stack(labels, backend)
+        if labels.size == 0:
+            return layout.unstack(stack.copy(), labels)
+        objects, values, ids = _group(stack, layout.grid, backend)
+        if len(ids) and (ids == ids[0]).all():
+            objects = backend.label.connect(as_pixels(stack), layout.grid, 3, False)
+            values = values[:1]
+        stays = ~_touches(backend.tally.tally(objects, fields), fields, layout, edges)
+        return layout.unstack(_paint(objects, values * stays, backend).view(stack.dtype), labels)
+
+    return dispatch(work, labels, device, run_by_run("Clearing", labels, layout, labels.nbytes))
+
+
+def keep_labels(
+    labels: Array, ids: int | Iterable[int], *, renumber: bool = False, device: str = "auto"
+) -> Array:
+    """Remove all objects but some.
+
+    Parameters
+    ----------
+    labels : array
+        Of any number of dimensions.
+    ids : sequence of int
+        The ids to keep. Those that are not in the image are ignored.
+    renumber : bool
+        Number the kept objects 1, 2, ... in the order of their old ids.
+    device : {"auto", "cpu", "cuda"}
+
+    Returns
+    -------
+    array
+        Of the same shape and dtype.
+
+    Examples
+    --------
+    >>> keep_labels([9, 0, 5, 7], [9, 5], renumber=True)
+    array([2, 0, 1, 0])
+    """
+    labels = accept(labels, "labels")
+    wanted, renumber = _wanted_ids(ids), flag("renumber", renumber)
+    layout = layout_of(labels.shape, -1)
+    grid = Grid(1, 1, layout.grid.frames, layout.grid.width)
+
+    def work(backend: ModuleType) -> Array:
+        stack = layout.stack(labels, backend)
+        if labels.size == 0:
+            return layout.unstack(stack.copy(), labels)
+        objects, _, present = _group(stack, grid, backend)
+        stays = np.isin(present.astype(np.uint64), wanted)
+        new_ids = ((stays.cumsum() if renumber else present) * stays).astype(stack.dtype)
+        painted = _paint(objects, to_backend(new_ids, backend), backend)
+        return layout.unstack(painted, labels)
+
+    return dispatch(work, labels, device, run_by_run("Filtering", labels, layout, labels.nbytes))
+
+
+def _wanted_ids(ids: Any) -> np.ndarray:
+    if hasattr(ids, "dtype"):
+        values = to_host(accept(ids, "ids")).ravel()
+    else:
+        listed = list(ids) if isinstance(ids, Iterable) else [ids]
+        if not all(map(is_integer, listed)):
+            raise TypeError(f"ids must be whole numbers, got {ids!r}")
+        if not all(0 <= value < 2**64 for value in listed):
+            raise ValueError(f"ids must lie between 0 and 2**64 - 1, got {ids!r}")
+        values = np.array([int(value) for value in listed], np.uint64)
+    if values.dtype.kind == "b":
+        raise TypeError("ids must be whole numbers, got bool: index the 'label' column with it")
+    return as_ids(values, "ids").astype(np.uint64)
+
+
+def _group(stack: Array, grid: Grid, backend: ModuleType) -> tuple[Any, Array, np.ndarray]:
+    """The objects of a label image, their pixel values on `backend`, and their ids."""
+    objects, _, values = backend.measure.group(as_pixels(stack), grid, stack.dtype.kind != "b")
+    return objects, values, as_ids(to_host(values).view(stack.dtype), "labels")
+
+
+def _touches(table: Array, fields: Fields, layout: Layout, edges: tuple[int, ...]) -> Array:
+    """Whether each object reaches either end of one of the axes `edges`."""
+    touches = np.full_like(table, not set(edges) <= set(layout.thick), bool, shape=table.shape[1])
+    for place, axis in enumerate(layout.thick):
+        if axis in edges:
+            touches |= table[fields.start + place] == 0
+            touches |= table[fields.stop + place] == layout.shape[axis]
+    return touches
+
+
+def _paint(objects: Any, values: Array, backend: ModuleType) -> Array:
+    bits = to_backend(values.view(unsigned_like(values.dtype)), backend)
+    return backend.paint.paint(objects, bits, bits.dtype).view(values.dtype)

@@ -1,0 +1,204 @@
+"""Cut an image into tiles that fit fast memory, and lay a footprint's program out for one tile.
+
+A tile is gathered with its halo into a flat buffer, so that a shift in (z, y, x) is one offset and
+a stage is one flat loop. What such a loop computes past the end of a row is never used.
+"""
+
+import math
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from .bits import divide
+from .borders import OUTSIDE, source_index
+from .jitable import jitable
+from .planner import Program
+from .types import Array, Grid
+
+Triple = tuple[int, int, int]
+
+#: Tiles outgrow fast memory rather than spend more than this on their halos.
+_MOST_OVERHEAD = 3.0
+
+
+class Machine(NamedTuple):
+    """What a back end needs of a tile."""
+
+    pixels_per_cell: int
+    cell_bits: int
+    budget: int  # cells of fast memory for all buffers
+    alignment: int  # of rows, in cells
+    slack: int  # cells that a stage may run over
+    row_cost: int  # of starting a row, in cells
+
+
+class Sweep(NamedTuple):
+    """One minimum filter over an image whose rows interleave `step` channels."""
+
+    grid: Grid
+    step: int
+    border: int
+    program: Program
+    reach: Triple  # the footprint's size less 1
+    anchor: Triple
+
+
+class Tiling(NamedTuple):
+    """Sizes along x count all interleaved channels."""
+
+    depth: int
+    height: int
+    width: int
+    step: int
+    border: int
+    tile_z: int
+    tile_y: int
+    tile_x: int
+    halo_z: int
+    halo_y: int
+    halo_x: int
+    anchor_z: int
+    anchor_y: int
+    anchor_x: int
+    pitch: int  # cells from one row of a buffer to the next
+    result: int  # where the result's buffer starts
+
+
+class Schedule(NamedTuple):
+    tiling: Tiling
+    stages: np.ndarray  # rows of (target, start, stop, first tap, last tap + 1)
+    taps: np.ndarray  # rows of (offset in cells, further offset in bits)
+    cells: int  # of scratch memory for one tile
+    tiles: int
+
+
+class Tile(NamedTuple):
+    frame: int
+    z: int
+    y: int
+    x: int
+    depth: int
+    height: int
+    width: int
+    unused: int  # cells by which it is shorter than a full tile
+
+
+def schedule(sweep: Sweep, machine: Machine) -> Schedule:
+    grid, stretch = sweep.grid, np.array([1, 1, sweep.step])
+    halo = (sweep.reach * stretch).tolist()
+    size = _tile_size(grid, halo, machine, machine.budget // sweep.program.buffers - machine.slack)
+    pitch = _pitch(size[2] + halo[2], machine)
+    rows = size[1] + halo[1]
+    spacing = (size[0] + halo[0]) * rows * pitch + machine.slack
+    strides = np.array([rows * pitch, pitch, 0]) * machine.pixels_per_cell + [0, 0, sweep.step]
+
+    # Working backwards, find the stretch of each buffer that later stages read.
+    result = sweep.program.stages[-1].target
+    needed = {result: (0, ((size[0] - 1) * rows + size[1] - 1) * pitch + _cells(size[2], machine))}
+    stages, taps, count = [], [], 0
+    for stage in reversed(sweep.program.stages):
+        start, stop = needed[stage.target] if stage.keeps else needed.pop(stage.target)
+        cells, pixels = np.divmod(stage.shifts @ strides, machine.pixels_per_cell)
+        low, high = needed.get(stage.source, (math.inf, 0))
+        reads = (start + cells.min(), stop + (cells + (pixels > 0)).max())
+        needed[stage.source] = min(low, reads[0]), max(high, reads[1])
+        bits = pixels * (machine.cell_bits // machine.pixels_per_cell)
+        own = np.column_stack([cells + stage.source * spacing, bits]).tolist()
+        own += [[stage.target * spacing, 0]] * stage.keeps
+        start -= start % machine.alignment
+        stages.insert(0, (stage.target * spacing, start, stop, count, count + len(own)))
+        taps += own
+        count += len(own)
+
+    anchor = (sweep.anchor * stretch).tolist()
+    tiling = Tiling._make(
+        (*grid[1:], sweep.step, sweep.border, *size, *halo, *anchor, pitch, result * spacing)
+    )
+    tiles = grid.frames * math.prod(-(-n // t) for n, t in zip(grid[1:], size, strict=True))
+    return Schedule(
+        tiling, np.array(stages), np.array(taps), sweep.program.buffers * spacing, tiles
+    )
+
+
+def _cells(pixels: int, machine: Machine) -> int:
+    return -(-pixels // machine.pixels_per_cell)
+
+
+def _pitch(pixels: int, machine: Machine) -> int:
+    return -(-_cells(pixels, machine) // machine.alignment) * machine.alignment
+
+
+def _tile_size(grid: Grid, halo: list[int], machine: Machine, room: int) -> Triple:
+    """The tile with the least work in all that fits `room` cells, or failing that a larger room."""
+
+    def even_parts(length: int, multiple: int) -> set[int]:
+        counts = np.unique(np.geomspace(1, length, 2 * length.bit_length()).astype(int)).tolist()
+        return {-(-length // (count * multiple)) * multiple for count in counts}
+
+    def work(size: Triple) -> int:
+        count = math.prod(-(-n // t) for n, t in zip(grid[1:], size, strict=True))
+        rows = (size[0] + halo[0]) * (size[1] + halo[1])
+        return count * rows * (_pitch(size[2] + halo[2], machine) + machine.row_cost)
+
+    # Widths that fill whole aligned rows together with the halo, and even parts of the image's.
+    unit = machine.pixels_per_cell * machine.alignment
+    spare = _cells(halo[2], machine) * machine.pixels_per_cell
+    widths = even_parts(grid.width, machine.pixels_per_cell)
+    widths |= {-(-(width + spare) // unit) * unit - spare for width in widths}
+    acceptable = _MOST_OVERHEAD * work((grid.depth, grid.height, grid.width))
+    while True:
+        sizes = []
+        for depth, width in product(even_parts(grid.depth, 1), widths):
+            tallest = room // ((depth + halo[0]) * _pitch(width + halo[2], machine)) - halo[1]
+            if tallest > 0:
+                sizes.append((depth, -(-grid.height // -(-grid.height // tallest)), width))
+        if sizes and work(best := min(sorted(sizes), key=work)) <= acceptable:
+            return best
+        room = 2 * max(room, 1)
+
+
+@jitable
+def tile_at(tiling: Tiling, index: int) -> Tile:
+    rest, x = divide(index, divide(tiling.width + tiling.tile_x - 1, tiling.tile_x)[0])
+    rest, y = divide(rest, divide(tiling.height + tiling.tile_y - 1, tiling.tile_y)[0])
+    frame, z = divide(rest, divide(tiling.depth + tiling.tile_z - 1, tiling.tile_z)[0])
+    z, y, x = z * tiling.tile_z, y * tiling.tile_y, x * tiling.tile_x
+    depth, height = min(tiling.tile_z, tiling.depth - z), min(tiling.tile_y, tiling.height - y)
+    unused = buffer_row(tiling, tiling.tile_z - depth, tiling.tile_y - height)
+    return Tile(frame, z, y, x, depth, height, min(tiling.tile_x, tiling.width - x), unused)
+
+
+@jitable
+def buffer_row(tiling: Tiling, z: int, y: int) -> int:
+    """Where row (z, y) of a tile starts in a buffer."""
+    return (z * (tiling.tile_y + tiling.halo_y) + y) * tiling.pitch
+
+
+@jitable
+def image_row(tiling: Tiling, frame: int, z: int, y: int) -> int:
+    """Where row (z, y), which may lie outside, starts in the flat image; or `OUTSIDE`."""
+    z, y = (
+        source_index(z, tiling.depth, tiling.border),
+        source_index(y, tiling.height, tiling.border),
+    )
+    if z == OUTSIDE or y == OUTSIDE:
+        return OUTSIDE
+    return ((frame * tiling.depth + z) * tiling.height + y) * tiling.width
+
+
+@jitable
+def pixel_at(image: Array, constants: Array, tiling: Tiling, frame: int, row: int, x: int) -> int:
+    """Pixel `x`, which may lie outside, of the row that `image_row` gave.
+
+    `constants` has one row, or one for each frame; and one column, or one for each channel.
+    """
+    column = x
+    if not 0 <= x < tiling.width:
+        pixel = x if tiling.step == 1 else x // tiling.step
+        source = source_index(pixel, divide(tiling.width, tiling.step)[0], tiling.border)
+        column = OUTSIDE if source == OUTSIDE else x + (source - pixel) * tiling.step
+    if row != OUTSIDE and column != OUTSIDE:
+        return image[row + column]
+    frames, channels = constants.shape
+    return constants[frame if frames > 1 else 0, x % channels if channels > 1 else 0]
