@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .calling.arguments import flag, is_integer, is_number
+from .calling.arguments import as_tuple, flag, is_integer, is_number
 from .calling.arrays import accept, elementwise, to_backend, to_host
 from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import run_by_run
@@ -52,10 +52,7 @@ def fill_holes(
     if max_area is not None and not (is_number(max_area) and max_area >= 0):
         error = ValueError if is_number(max_area) else TypeError
         raise error(f"max_area must be a number of pixels, 0 or more, or None, got {max_area!r}")
-    is_mask = image.dtype.kind == "b"
-    fields = choose_fields(
-        len(layout.thick), area=max_area is not None, first=not is_mask, box=True
-    )
+    fields = choose_fields(len(layout.thick), area=max_area is not None, first=True, box=True)
 
     def work(backend: ModuleType) -> Array:
         stack = layout.stack(image, backend)
@@ -67,11 +64,16 @@ def fill_holes(
         is_hole = ~_touches(table, fields, layout, layout.spatial)
         if max_area is not None:
             is_hole &= table[fields.area] <= min(max_area, image.size)
-        if is_mask:
+        walls = table[fields.first][is_hole] - 1  # left of a hole's first pixel is its wall
+        if len(walls) == 0:
+            result = stack.copy()
+        elif stack.dtype.kind == "b":
             result = _paint(gaps, is_hole, backend)
             elementwise(np.logical_or, result, result, stack.ravel())
+        elif stack.dtype.kind != "f" and backend.runs.is_mask(pixels, layout.grid):
+            result = _paint(gaps, is_hole * pixels.values[walls[:1]], backend)
+            elementwise(np.bitwise_or, result, result, pixels.values)
         else:
-            walls = table[fields.first][is_hole] - 1  # left of a hole's first pixel is its wall
             result = _fill_with_ids(pixels.values, gaps, is_hole, walls, layout.grid, backend)
         return layout.unstack(result.view(stack.dtype), image)
 
@@ -193,7 +195,7 @@ def _wanted_ids(ids: Any) -> np.ndarray:
     if hasattr(ids, "dtype"):
         values = to_host(accept(ids, "ids")).ravel()
     else:
-        listed = list(ids) if isinstance(ids, Iterable) else [ids]
+        listed = as_tuple(ids)
         if not all(map(is_integer, listed)):
             raise TypeError(f"ids must be whole numbers, got {ids!r}")
         if not all(0 <= value < 2**64 for value in listed):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .calling.arguments import choice, count, held_by, is_integer
+from .calling.arguments import as_tuple, choice, count, held_by, is_integer
 from .calling.arrays import accept, like, to_backend, to_host
 from .calling.axes import Axes, spatial_axes
 from .common.borders import BORDERS
@@ -54,6 +54,7 @@ class Arrangement(NamedTuple):
     """An image as frames of volumes whose rows may interleave channels, with the least copying."""
 
     order: tuple[int, ...]  # of the image's axes
+    back: tuple[int, ...]  # the order that undoes it
     shape: tuple[int, ...]  # in that order
     grid: Grid
     step: int  # from one x to the next
@@ -64,8 +65,7 @@ class Arrangement(NamedTuple):
         return to_backend(image.transpose(self.order), backend).ravel()
 
     def restore(self, flat: Array, source: Array) -> Array:
-        back = [self.order.index(axis) for axis in range(len(self.order))]
-        return like(source, flat).reshape(self.shape).transpose(back)
+        return like(source, flat).reshape(self.shape).transpose(self.back)
 
 
 class Window(NamedTuple):
@@ -113,20 +113,20 @@ def fit_window(
 
 
 def _checked_cells(footprint: object, ndim: int, axes: Axes) -> np.ndarray:
-    cells = to_host(accept(footprint, "footprint")) != 0
+    cells = to_host(accept(footprint, "footprint"))
     if axes is None and 0 < cells.ndim < ndim:
         last = tuple(range(ndim - cells.ndim, ndim))
         raise ValueError(
             f"axes is needed for a {cells.ndim}D footprint on a {ndim}D image: pass the axes it "
             f"spans, such as axes={last}, or axes={tuple(range(cells.ndim))} if channels come last"
         )
-    return np.asarray(cells)
+    return cells.astype(bool, copy=False)
 
 
 def _checked_anchor(anchor: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
     if anchor is None:
         return tuple([length // 2 for length in shape])
-    listed = tuple(anchor) if np.iterable(anchor) else (anchor,) * len(shape)
+    listed = as_tuple(anchor) * (1 if np.iterable(anchor) else len(shape))
     if not all(map(is_integer, listed)):
         raise TypeError(f"anchor must be a whole number for each footprint axis, got {anchor!r}")
     if len(listed) != len(shape) or not all(0 <= a < n for a, n in zip(listed, shape, strict=True)):
@@ -138,10 +138,10 @@ def _checked_anchor(anchor: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
 def _fit(
     bits: bytes, shape: tuple[int, ...], anchor: tuple[int, ...], slots: tuple[int, ...]
 ) -> Footprint:
-    if b"\1" not in bits:
-        raise ValueError(f"footprint must have a true cell, got none in shape {shape}")
     spare = 3 - len(shape)
-    cells = np.frombuffer(bits, bool).reshape(shape + (1,) * spare)
+    cells = np.frombuffer(bits, np.uint8).reshape(shape + (1,) * spare) != 0
+    if not cells.any():
+        raise ValueError(f"footprint must have a true cell, got none in shape {shape}")
     cells = np.moveaxis(cells, range(len(shape)), slots)
     z, y, x = (anchor[slots.index(slot)] if slot in slots else 0 for slot in range(3))
     return Footprint(cells.tobytes(), cells.shape, (z, y, x))
@@ -164,7 +164,9 @@ def _arrange(
     order = before + middle + after
     grid, step = Grid(frames, depth, height, width * channels), 1 if own_axis else channels
     moved = tuple(shape[axis] for axis in order)
-    return Arrangement(order, moved, grid, step, channels, slots)
+    return Arrangement(
+        order, tuple(map(order.index, range(len(shape)))), moved, grid, step, channels, slots
+    )
 
 
 def _constants(

@@ -27,7 +27,7 @@ class Source(NamedTuple):
     pixels: Array
     rgb: bool = False  # the last axis is colour
     segmented: bool = False  # the values are ids
-    axes: tuple[int, ...] | None = None  # the spatial axes, unless the recipe says otherwise
+    axes: tuple[int, ...] | None = None  # those that could be spatial
 
 
 class Progress(NamedTuple):
@@ -62,7 +62,7 @@ def analysis(source: Source, recipe: Recipe) -> Steps[Result]:
     yield Progress("Reading the image", 0)
     image = accept(source.pixels, "source")
     shape = image.shape[:-1] if source.rgb else image.shape
-    axes = spatial_axes(source.axes if recipe.axes is None else recipe.axes, len(shape))
+    axes = spatial_axes(_hinted_axes(source) if recipe.axes is None else recipe.axes, len(shape))
     connectivity_steps(recipe.connectivity, len(axes))
     if not on_gpu(image):
         memory.require(int(np.prod(shape)) * _BYTES_PER_PIXEL, "Analysing", shape)
@@ -80,6 +80,16 @@ def analysis(source: Source, recipe: Recipe) -> Steps[Result]:
         image, connectivity=recipe.connectivity, axes=axes, device=recipe.device
     )
     return Result(labels, table, threshold, tuple(sorted(axes)))
+
+
+def _hinted_axes(source: Source) -> tuple[int, ...] | None:
+    """A layer's own word on its axes is taken only if it leaves a plane or a volume."""
+    if source.axes is not None and len(source.axes) < 2:
+        raise ValueError(
+            "axes is needed: by its axis labels and units, this layer has fewer than two spatial "
+            "axes. Pass Recipe(axes=...) to say which they are."
+        )
+    return source.axes if source.axes is not None and len(source.axes) <= 3 else None
 
 
 def remeasurement(labels: Array, earlier: Result) -> Steps[Result]:

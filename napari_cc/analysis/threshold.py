@@ -32,9 +32,11 @@ def luminance(colour: Array) -> Array:
 
 def above(image: Array, threshold: float) -> Array:
     """`image > threshold`, without turning integers into floats."""
+    if image.dtype.kind == "f" and image.itemsize == 2:  # too coarse to round the threshold to
+        return above(image.astype(np.float32), threshold)
     if image.dtype.kind == "f":
-        with np.errstate(over="ignore"):  # a threshold beyond float16 acts as infinity
-            return image > threshold
+        most = float(np.finfo(image.dtype).max)
+        return image > (np.float64(threshold) if abs(threshold) > most else threshold)
     limits = np.iinfo(image.dtype)
     if threshold < limits.min:
         return image >= limits.min
@@ -52,18 +54,23 @@ def otsu(image: Array) -> float:
     low, high = min(low for low, _ in bounds), max(high for _, high in bounds)
     if low == high:
         return low
-    if image.dtype.kind != "f" and high - low < _MOST_INTEGER_BINS:
-        bins = high - low + 1
-        wide = np.uint64 if image.dtype.kind == "u" else np.int64
-        offsets = ((part.astype(wide) - low).view(np.int64) for part in _finite_values(image))
-        counts = sum(np.bincount(part, minlength=bins) for part in offsets)
-        return low + int(threshold_otsu(hist=(to_host(counts), np.arange(bins))))
-    counts = 0
-    for part in _finite_values(image):
-        more, edges = np.histogram(part.astype(np.float64), _FLOAT_BINS, (low, high))
-        counts = counts + more
-    edges = to_host(edges)
-    return float(threshold_otsu(hist=(to_host(counts), (edges[:-1] + edges[1:]) / 2)))
+    if image.dtype.kind == "f":
+        span = high / 2 - low / 2  # halved, so that it cannot overflow
+        fractions = ((part.astype(float) / 2 - low / 2) / span for part in _finite_values(image))
+        level = _best_bin((part * _FLOAT_BINS for part in fractions), _FLOAT_BINS)
+        return min(2 * (low / 2 + span * ((level + 0.5) / _FLOAT_BINS)), math.nextafter(high, low))
+    width = (high - low) // _MOST_INTEGER_BINS + 1
+    # Differences wrap around in uint64, which leaves them exact.
+    offsets = (part.astype(np.uint64) - low % 2**64 for part in _finite_values(image))
+    parts = offsets if width == 1 else (part // width for part in offsets)
+    return low + (_best_bin(parts, (high - low) // width + 1) + 1) * width - 1
+
+
+def _best_bin(parts: Iterator[Array], bins: int) -> int:
+    """The last bin of the background, from bin numbers of which the highest may be one too high."""
+    counts = to_host(sum(np.bincount(part.astype(np.intp), minlength=bins + 1) for part in parts))
+    counts[-2] += counts[-1]
+    return int(threshold_otsu(hist=(counts[:-1], np.arange(bins))))
 
 
 def _finite_values(image: Array) -> Iterator[Array]:

@@ -54,7 +54,8 @@ def analyze(
     if not isinstance(viewer, ViewerModel | None):
         raise TypeError(f"viewer must be a napari Viewer or ViewerModel, got {viewer!r}")
     layer = unwrapped(source) if is_layer else None
-    result = finish(analysis(read(layer) if is_layer else Source(source), recipe or Recipe()))
+    pixels = read(layer, viewer) if is_layer else Source(source)
+    result = finish(analysis(pixels, recipe or Recipe()))
     if viewer is not None:
         if result.labels.ndim < 2 or 0 in result.labels.shape:
             raise ValueError(f"napari cannot show an array of shape {result.labels.shape}")

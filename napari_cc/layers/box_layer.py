@@ -23,7 +23,7 @@ class BoxLayer:
     ) -> None:
         self._viewer = viewer
         self._boxes: Boxes | None = None
-        self._drawn: object = None
+        self._drawn: tuple[list[int], object] | None = None
         self._coverage = self._warning = self._suffix = ""
         self._edge_width = 1.0
         self.layer = Shapes(ndim=ndim, name=name, opacity=1, **placement)
@@ -59,6 +59,7 @@ class BoxLayer:
         view = (displayed, None if position is None else position[hidden].tolist())
         if view == self._drawn:
             return
+        turned = self._drawn is not None and self._drawn[0] != displayed
         self._drawn = view
 
         boxes = (
@@ -72,6 +73,8 @@ class BoxLayer:
         self._coverage = ", ".join(notes)
         self._fill(boxes, displayed)
         self._rename()
+        if turned:  # the old boxes' half-pixel edges may have left a slider between two slices
+            dims.current_step = dims.current_step
 
     def _fill(self, boxes: Boxes, displayed: list[int]) -> None:
         layer = self.layer

@@ -5,6 +5,8 @@ import pandas as pd
 
 from napari_cc_kernels.stats import Stats
 
+_NOTE = "figures"
+
 
 def features_of(table: Stats) -> pd.DataFrame:
     """Hovering finds a row through the `index` column; napari's own table goes by row number."""
@@ -23,4 +25,16 @@ def features_of(table: Stats) -> pd.DataFrame:
 def note_for_all(table: Stats, note: str) -> pd.DataFrame:
     """Features that show `note` in place of each object's figures."""
     ids = np.unique(np.append(0, table["label"]))
-    return pd.DataFrame({"index": ids, "figures": pd.Categorical([note]).repeat(len(ids))})
+    return pd.DataFrame({"index": ids, _NOTE: pd.Categorical([note]).repeat(len(ids))})
+
+
+def own_columns(features: pd.DataFrame, table: Stats) -> list[str]:
+    """The columns that the user added."""
+    return [name for name in features if name not in ("index", _NOTE, *table)]
+
+
+def keeping_own_columns(new: pd.DataFrame, old: pd.DataFrame, table: Stats) -> pd.DataFrame:
+    own = own_columns(old, table)
+    if not own or "index" not in old:
+        return new
+    return new.merge(old[["index", *own]].drop_duplicates("index"), "left", on="index")

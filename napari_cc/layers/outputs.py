@@ -2,6 +2,7 @@
 
 from weakref import WeakSet
 
+import pandas as pd
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 from napari.utils.events import Event
@@ -14,7 +15,7 @@ from ..analysis.pipeline import Result
 from .box_layer import BoxLayer
 from .box_shapes import Boxes
 from .edits import EditWatcher
-from .features import features_of, note_for_all
+from .features import features_of, keeping_own_columns, note_for_all, own_columns
 from .geometry import PLACEMENT, place_on, placement_of
 
 OUT_OF_DATE = "out of date"
@@ -40,6 +41,11 @@ def outputs_for(viewer: ViewerModel, source: Layer | None) -> "Outputs | None":
     return next((each for each in ours if not each.superseded), None)
 
 
+def outputs_holding(labels: Layer) -> "Outputs | None":
+    """The outputs whose Labels layer this is."""
+    return next((each for each in _open if each.labels is labels), None)
+
+
 class Outputs:
     """A Labels layer and a layer of boxes."""
 
@@ -62,12 +68,13 @@ class Outputs:
         # napari holds a plain function strongly, and a bound method only weakly.
         self._keep_alive = lambda event: self._on_removed(event)
         viewer.layers.events.removed.connect(self._keep_alive)
+        viewer.layers.events.inserted.connect(self._on_inserted)
         _open.add(self)
 
     def can_take(self, result: Result) -> bool:
         """Whether `result` can go into these layers without destroying the user's work."""
         if self.labels is not None:
-            if self.painted:
+            if self.painted or own_columns(self.labels.features, self.result.table):
                 return False
             # A script can write into the array without any event.
             ids = self.labels.data.view(f"u{self.labels.data.itemsize}")
@@ -99,8 +106,7 @@ class Outputs:
     def show_figures(self, result: Result) -> None:
         """Show the figures of the labels as they now are."""
         self.result, self.labels_edited = result, False
-        if self.labels is not None:
-            self.labels.features = features_of(result.table)
+        self._set_features(self.labels, features_of(result.table))
         if self.boxes is not None:
             self.boxes.show(Boxes.of(result.table, result.axes, result.labels.ndim))
         self.changed.emit()
@@ -119,10 +125,21 @@ class Outputs:
             self.changed.emit()
 
     def _mark_stale(self) -> None:
-        if self.labels is not None:
-            self.labels.features = note_for_all(self.result.table, OUT_OF_DATE)
+        self._set_features(self.labels, note_for_all(self.result.table, OUT_OF_DATE))
         if self.boxes is not None:
             self.boxes.warn(OUT_OF_DATE)
+
+    def _set_features(self, layer: Labels | None, features: pd.DataFrame) -> None:
+        if layer is not None:
+            layer.features = keeping_own_columns(features, layer.features, self.result.table)
+
+    def _on_inserted(self, event: Event) -> None:
+        """A duplicate's edits are not followed, so it must not keep the figures."""
+        layer, ours = event.value, self.labels
+        if ours is not None and isinstance(layer, Labels) and layer is not ours:
+            features = layer.features
+            if len(features) and features.shape == ours.features.shape and "centroid-0" in features:
+                self._set_features(layer, note_for_all(self.result.table, "none for a copy"))
 
     def _follow_source(self) -> None:
         for layer in (self.labels, None if self.boxes is None else self.boxes.layer):
@@ -146,4 +163,5 @@ class Outputs:
             for name in PLACEMENT:
                 getattr(self.source.events, name).disconnect(self._follow_source)
         self.viewer.layers.events.removed.disconnect(self._keep_alive)
+        self.viewer.layers.events.inserted.disconnect(self._on_inserted)
         _open.discard(self)

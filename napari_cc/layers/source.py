@@ -1,17 +1,19 @@
 """What a layer says about its image: the pixels, and which axes are spatial."""
 
 import re
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from ..analysis.pipeline import Source
 
 Model = TypeVar("Model")
 
+#: Whole words only, in the label's first place: "time (s)" and "t_min", but not "tilt".
 _NOT_SPACE = re.compile(
-    r"(t|time\w*|frames?|c|ch|chan\w*|colou?rs?|wavelengths?|lambda|p|pos|positions?"
-    r"|s|series|scenes?|samples?|wells?|fovs?|tiles?|batch)(?![a-z])",
+    r"(t|time\w*|frames?|days?|hours?|minutes?|seconds?|c|ch|chan\w*|colou?rs?|wavelengths?|lambda"
+    r"|pos|positions?|series|scenes?|samples?|wells?|fovs?|tiles?|batch)(?![a-z])",
     re.IGNORECASE,
 )
 
@@ -21,7 +23,7 @@ def unwrapped(model: Model) -> Model:
     return getattr(model, "__wrapped__", model)
 
 
-def read(layer: Layer) -> Source:
+def read(layer: Layer, viewer: ViewerModel | None = None) -> Source:
     """Describe a layer's full-resolution data, without loading it."""
     if not isinstance(layer, Image | Labels):
         raise TypeError(
@@ -30,22 +32,27 @@ def read(layer: Layer) -> Source:
         )
     # np.asarray of multiscale data would silently give its coarsest level.
     pixels = layer.data[0] if layer.multiscale else layer.data
-    axes = spatial_candidates(layer)
-    if not axes:
-        axes = tuple(range(layer.ndim))[-2:]
+    axes = spatial_candidates(layer, viewer)
     rgb = isinstance(layer, Image) and layer.rgb
-    return Source(pixels, rgb, isinstance(layer, Labels), axes if len(axes) <= 3 else None)
+    return Source(pixels, rgb, isinstance(layer, Labels), axes)
 
 
-def spatial_candidates(layer: Layer) -> tuple[int, ...]:
+def spatial_candidates(layer: Layer, viewer: ViewerModel | None = None) -> tuple[int, ...]:
     """The axes whose label and unit do not mark them as time, channel or the like."""
-    described = enumerate(zip(layer.axis_labels, layer.units, strict=True))
-    return tuple(axis for axis, (label, unit) in described if _could_be_space(label, unit))
+    labels = axis_names(layer, viewer) or ("",) * layer.ndim
+    rows_and_columns = [label.lower() for label in labels[-2:]] == ["r", "c"]
+    return tuple(
+        axis
+        for axis, (label, unit) in enumerate(zip(labels, layer.units, strict=True))
+        if "[time]" not in unit.dimensionality
+        and (not _NOT_SPACE.match(label) or (rows_and_columns and axis == layer.ndim - 1))
+    )
 
 
-def _could_be_space(label: str, unit: Any) -> bool:
-    return not _NOT_SPACE.match(str(label).strip()) and "[time]" not in unit.dimensionality
-
-
-def has_named_axes(layer: Layer) -> bool:
-    return not all(str(label).lstrip("-").isdigit() for label in layer.axis_labels)
+def axis_names(layer: Layer, viewer: ViewerModel | None = None) -> tuple[str, ...] | None:
+    """The layer's axis labels or else the viewer's, unless they are napari's default numbers."""
+    for labels in (layer.axis_labels, () if viewer is None else viewer.dims.axis_labels):
+        names = tuple(str(label).strip() for label in labels[-layer.ndim :])
+        if len(names) == layer.ndim and not all(name.lstrip("-").isdigit() for name in names):
+            return names
+    return None

@@ -96,7 +96,9 @@ class AnalyzePanel(Container):
 
     def _on_layer(self) -> None:
         layer = self.form.layer.value
-        shown = None if layer is None else outputs.outputs_for(self._viewer, layer)
+        shown = None
+        if layer is not None:
+            shown = outputs.outputs_for(self._viewer, layer) or outputs.outputs_holding(layer)
         if shown is None or shown is not self._outputs:
             self._follow(shown)
 

@@ -10,7 +10,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QSizePolicy
 
 from ..analysis.pipeline import Progress
-from ..layers.source import has_named_axes, spatial_candidates
+from ..layers.source import axis_names, spatial_candidates
 from .worker import Worker
 
 
@@ -74,11 +74,13 @@ def device_box() -> ComboBox:
 class AxesControl(Container):
     """A tick box for each axis of a layer, with a sentence on what the ticks mean."""
 
-    def __init__(self, on_change: Callable[[], None]) -> None:
+    def __init__(self, viewer: ViewerModel, on_change: Callable[[], None]) -> None:
         self.boxes, self.meaning = row(), Message()
         super().__init__(widgets=[self.boxes, self.meaning], labels=False, label="Spatial axes")
         self.margins = (0, 0, 0, 0)
-        self._on_change = on_change
+        self._viewer, self._on_change = viewer, on_change
+        self._described: object = None
+        viewer.dims.events.axis_labels.connect(self._layer_changed)
         self._layer: Layer | None = None
         self._names: list[str] = []
 
@@ -96,12 +98,11 @@ class AxesControl(Container):
         self._layer = layer
         self.boxes.clear()
         self._names = []
+        self._described = self._description()
         if layer is not None:
-            self._described = self._description()
-            spatial = spatial_candidates(layer)[-3:]
-            self._names = list(map(str, layer.axis_labels))
-            if not has_named_axes(layer):
-                self._names = [*(f"axis {name}" for name in self._names[:-2]), "y", "x"]
+            spatial = spatial_candidates(layer, self._viewer)[-3:]
+            numbered = [*(f"axis {axis}" for axis in range(-layer.ndim, -2)), "y", "x"]
+            self._names = list(axis_names(layer, self._viewer) or numbered)
             for axis, name in enumerate(self._names):
                 box = CheckBox(value=axis in spatial, text=name.replace("&", "&&"))
                 box.tooltip = f"{layer.level_shapes[0][axis]:,} long"
@@ -110,7 +111,7 @@ class AxesControl(Container):
         self._explain()
 
     def _description(self) -> object:
-        return self._layer and (self._layer.axis_labels, self._layer.units)
+        return self._layer and (axis_names(self._layer, self._viewer), self._layer.units)
 
     def _layer_changed(self) -> None:
         if self._description() != self._described:
@@ -125,7 +126,7 @@ class AxesControl(Container):
             text = ""
         elif not valid:
             text = "Tick 1 to 3 axes."
-        elif count == 3 and not has_named_axes(self._layer):
+        elif count == 3 and not axis_names(self._layer, self._viewer):
             text += f" Untick {self._names[self.axes[0]]} if it is time or channel."
         self.meaning.say(text, problem=not valid and self._layer is not None)
         self._on_change()

@@ -18,7 +18,7 @@ class RecipeForm(Form):
         self.layer = layer_box(viewer, (Image, Labels), "Image")
         self.automatic = CheckBox(value=True, text="Otsu", tooltip="Choose the threshold for me")
         self.threshold = LineEdit(tooltip="Objects are the pixels above this value")
-        self.axes = AxesControl(self._offer_connectivities)
+        self.axes = AxesControl(viewer, self._offer_connectivities)
         self.connectivity = ComboBox(
             choices=self._connectivities,
             label="Connectivity",

@@ -25,8 +25,17 @@ def test_otsu_of_64_bit_integers_is_exact():
     assert otsu(COINS.astype("u8") + (2**63 + 1)) == otsu(COINS) + 2**63 + 1
 
 
-def test_otsu_of_a_huge_integer_range():
-    image = np.array([0, 5, 2**60, 2**60 + 9])
+@pytest.mark.parametrize(
+    "image",
+    [
+        np.array([0, 5, 2**60, 2**60 + 9]),
+        np.array([0, 1, 2**64 - 2, 2**64 - 1], "u8"),
+        np.array([-(2**63), -(2**63), 2**63 - 1, 2**63 - 1]),
+        np.array([0.3, 0.3, 0.1 + 0.2, 0.1 + 0.2]),
+        np.array([-1.7e308, -1.7e308, 1.6e308, 1.7e308]),
+    ],
+)
+def test_otsu_of_huge_and_tiny_ranges(image):
     assert above(image, otsu(image)).tolist() == [False, False, True, True]
 
 
@@ -49,6 +58,8 @@ def test_an_image_without_contrast_has_no_foreground(image):
         ([0, 255], "u1", 254.9, [False, True]),
         ([0, 255], "u1", np.inf, [False, False]),
         ([-2, -1], "i1", -1.5, [False, True]),
+        ([2050, 2052], "f2", 2051, [False, True]),
+        ([1, np.inf], "f4", 1e300, [False, True]),
         ([np.nan, 6e4], "f2", -1e9, [False, True]),
     ],
 )

@@ -61,11 +61,11 @@ def _record_launches():
 
     launches, launch = {}, runtime.Kernel._launch
 
-    def recording(kernel, blocks, arguments):
+    def recording(kernel, size, arguments):
         key = [kernel.function.__module__, kernel.function.__qualname__]
         runtime._flatten(arguments, key, [])
         launches[tuple(key)] = runtime._stand_in(arguments)
-        launch(kernel, blocks, arguments)
+        launch(kernel, size, arguments)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(runtime.Kernel, "_launch", recording)

@@ -38,6 +38,11 @@ def test_fill_holes_equals_the_oracle(device, data, geometry, dtype, layout, max
     assert_same(result, oracles.fill_holes(labels, max_area, axes))
 
 
+def test_only_a_hole_within_one_object_is_filled(device):
+    labels = [[1, 1, 1, 1, 2], [1, 0, 1, 0, 2], [1, 1, 1, 2, 2]]
+    assert cc.fill_holes(labels, device=device)[1].tolist() == [1, 1, 1, 0, 2]
+
+
 @pytest.mark.large
 @pytest.mark.parametrize("shape", [(901, 1003), (60, 100, 130)])
 def test_a_great_many_holes_in_a_0_255_mask(device, shape):

@@ -34,7 +34,7 @@ def small_tiles(monkeypatch, many_threads, device):
     many_threads(3)
     backend = importlib.import_module(f"napari_cc_kernels.{device}.morphology")
     sizes = (
-        {"_TILE_BYTES": 2500} if device == "cpu" else {"SHARED_BYTES": 400 if SIMULATED else 4000}
+        {"_TILE_BYTES": 2500} if device == "cpu" else {"_SHARED_BYTES": 400 if SIMULATED else 4000}
     )
     for name, size in sizes.items():
         monkeypatch.setattr(backend, name, size)

@@ -4,10 +4,11 @@ import weakref
 import numpy as np
 import pytest
 from napari.components import ViewerModel
+from napari.layers import Layer
 
 import napari_cc as cc
 from napari_cc.analysis.pipeline import finish, remeasurement
-from napari_cc.layers.outputs import outputs_for
+from napari_cc.layers.outputs import outputs_for, outputs_holding
 
 
 def names(viewer):
@@ -113,6 +114,25 @@ def test_figures_are_marked_after_painting_and_after_undo(viewer, image):
         remeasure(viewer, image)
         assert "area: 8" in hover(labels, 1, 2)
         assert (boxes.name, len(boxes.data)) == ("cells boxes", objects)
+
+
+def test_the_users_own_columns_survive_edits_and_reruns(viewer, image):
+    cc.analyze(image, viewer=viewer)
+    labels = viewer.layers[1]
+    labels.features = labels.features.assign(kind=["", "dim", "bright"])
+    cc.analyze(image, viewer=viewer)
+    assert len(viewer.layers) == 5
+    paint(labels)
+    outputs = outputs_holding(labels)
+    outputs.show_figures(finish(remeasurement(labels.data, outputs.result)))
+    assert "kind: bright" in hover(labels, 6, 8)
+
+
+def test_a_duplicate_has_no_figures_to_go_stale(viewer, image):
+    cc.analyze(image, viewer=viewer)
+    copy = viewer.add_layer(Layer.create(*viewer.layers[1].as_layer_data_tuple()))
+    assert "area" not in hover(copy, 1, 2)
+    assert "area: 8" in hover(viewer.layers[1], 1, 2)
 
 
 def test_an_id_painted_into_two_frames_shows_neither_frames_figures(viewer):

@@ -34,6 +34,10 @@ def test_colour_is_never_spatial():
         ({"axis_labels": ["time (s)", "y", "x"]}, (1, 2)),
         ({"axis_labels": ["t_min", "y", "x"]}, (1, 2)),
         ({"axis_labels": ["y", "x", "Channel"]}, (0, 1)),
+        ({"axis_labels": ["slice", "r", "c"]}, (0, 1, 2)),
+        ({"axis_labels": ["c", "r", "c"]}, (1, 2)),
+        ({"axis_labels": ["S", "A", "R"]}, (0, 1, 2)),
+        ({"axis_labels": ["day", "y", "x"]}, (1, 2)),
         ({"units": ["min", "um", "um"]}, (1, 2)),
     ],
 )
@@ -41,6 +45,24 @@ def test_spatial_axes_follow_labels_and_units(hints, axes):
     layer = Image(np.ones((2, 5, 6), bool), **hints)
     assert cc.analyze(layer).axes == axes
     assert cc.analyze(layer, cc.Recipe(axes=0)).axes == (0,)
+
+
+def test_the_viewers_axis_labels_count_too(viewer):
+    layer = viewer.add_image(np.ones((2, 5, 6), bool))
+    viewer.dims.axis_labels = ("t", "y", "x")
+    assert cc.analyze(layer, viewer=viewer).axes == (1, 2)
+
+
+def test_labels_that_leave_less_than_a_plane_are_not_acted_on():
+    with pytest.raises(ValueError, match="fewer than two spatial axes"):
+        cc.analyze(Image(np.eye(3), axis_labels=["t", "x"]))
+
+
+def test_the_kernels_take_a_layers_data_at_full_resolution():
+    layer = Labels([np.ones((8, 8), int), np.ones((4, 4), int)], multiscale=True)
+    assert cc.measure(layer.data)["area"].tolist() == [64]
+    with pytest.raises(TypeError, match="got a napari layer"):
+        cc.measure(layer)
 
 
 def test_four_unnamed_axes_are_not_guessed():

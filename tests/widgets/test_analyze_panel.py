@@ -159,6 +159,22 @@ def test_the_table_follows_the_chosen_layer(panel, viewer, coins, press):
     assert panel.table.table.rows() == cc.analyze(COINS).table
 
 
+def test_the_table_outlasts_its_source(panel, viewer, coins, press):
+    press(panel)
+    viewer.layers.remove(coins)
+    assert panel.table.table.rows() == cc.analyze(COINS).table
+
+
+def test_boxes_at_the_edge_stay_visible_when_the_axes_roll(make_napari_viewer):
+    viewer = make_napari_viewer()
+    volume = np.zeros((10, 20, 20), bool)
+    volume[2:8, 3:17] = True
+    cc.analyze(viewer.add_image(volume), viewer=viewer)
+    for _ in range(3):
+        viewer.dims.roll()
+        assert viewer.layers[2]._data_view._displayed.sum() == 1
+
+
 def answer_dialogs(path, overwrite):
     """Type `path` into the file dialog that is about to open, and answer its question."""
 

@@ -8,7 +8,14 @@ import numpy as np
 
 
 def is_integer(value: object) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return type(value) is int or isinstance(value, np.integer)
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    """The items of a sequence, or else the one value."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    return tuple(value) if isinstance(value, Iterable) else (value,)
 
 
 def flag(name: str, value: object) -> bool:
@@ -47,7 +54,7 @@ def count(name: str, value: object) -> int:
 
 def per_axis(name: str, value: Any, ndim: int, *, zero: bool = True) -> list[float]:
     """A length for each of `ndim` axes, from one for all or one for each."""
-    listed = list(value) if isinstance(value, Iterable) else [value] * ndim
+    listed = as_tuple(value) * (1 if np.iterable(value) else ndim)
     takes = (
         f"one finite number, {'0 or more' if zero else 'above 0'}, or one for each of {ndim} axes"
     )

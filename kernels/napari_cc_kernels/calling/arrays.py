@@ -1,7 +1,8 @@
 """Array kinds: what comes in, how it reaches a back end, and what goes back."""
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 
 import numpy as np
@@ -10,7 +11,7 @@ from .. import cpu, cuda
 from ..common.threads import for_slices
 from ..common.types import Array
 from . import memory
-from .arguments import as_dtype
+from .arguments import as_dtype, is_integer
 
 _DLPACK_GPU = (2, 13)  # CUDA and CUDA managed memory
 _PIXEL_TYPES = "bool, an integer type, float16, float32 or float64"
@@ -30,18 +31,32 @@ def _convert(value: Array, name: str) -> Array:
             f"{name} must be a plain array, got a masked one: pass {name}.filled(value) "
             "to say what its masked pixels are"
         )
+    if hasattr(value, "multiscale"):
+        raise TypeError(f"{name} must be an array, got a napari layer: pass its .data")
+    if isinstance(value, Sequence) and hasattr(value, "shapes"):
+        value = value[0]  # napari's multiscale data, of which np.asarray takes the coarsest level
     if getattr(value, "requires_grad", False):
         value = value.detach()
     if _is_gpu_array(value):
         return cuda.transfer.adopt(value)
     if isinstance(getattr(value, "dtype", None), np.dtype) and not isinstance(value, np.ndarray):
-        memory.require(math.prod(value.shape) * value.dtype.itemsize, "Loading", value.shape)
+        shape = getattr(value, "shape", ())
+        memory.require(math.prod(shape) * value.dtype.itemsize, "Loading", shape)
     try:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} must be an array with rows of equal length: {error}") from None
     if array.dtype.kind in "OSU":
         raise TypeError(f"{name} must be an array of numbers, got {type(value).__name__}")
+    if (
+        isinstance(value, list | tuple)
+        and array.dtype.kind == "f"
+        and (array >= np.float64(2**63)).any()
+    ):
+        # NumPy makes floats of a list of ints if some need uint64.
+        with contextlib.suppress(OverflowError):
+            if all(map(is_integer, np.array(value, object).flat)):
+                return np.array(value, np.uint64)
     return array
 
 
@@ -79,10 +94,15 @@ def like(source: Array, result: Array) -> Array:
 
 def elementwise(function: Callable[..., Array], result: Array, *arrays: Array) -> Array:
     """Fill the flat `result` with `function(*arrays)`: on the host, in cache and on all threads."""
+
+    def fill(part: slice) -> None:
+        if isinstance(function, np.ufunc):
+            function(*(array[part] for array in arrays), out=result[part])
+        else:
+            result[part] = function(*(array[part] for array in arrays))
+
     if on_gpu(result):
-        result[...] = function(*arrays)
+        fill(slice(None))
     else:
-        for_slices(
-            lambda part: np.copyto(result[part], function(*(a[part] for a in arrays))), result
-        )
+        for_slices(fill, result)
     return result

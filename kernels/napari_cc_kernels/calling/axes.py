@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..common.types import Array, Grid
-from .arguments import is_integer
+from .arguments import as_tuple, is_integer
 from .arrays import like, to_backend
 
 Axes: TypeAlias = int | Iterable[int] | None
@@ -17,6 +17,12 @@ Axes: TypeAlias = int | Iterable[int] | None
 
 def spatial_axes(axes: Axes, ndim: int, name: str = "axes") -> tuple[int, ...]:
     """Check `axes` for an array of `ndim` dimensions; return them non-negative, in their order."""
+    if type(axes) is tuple and set(map(type, axes)) == {int}:
+        return _remembered_axes(axes, ndim, name)
+    return _spatial_axes(axes, ndim, name)
+
+
+def _spatial_axes(axes: Axes, ndim: int, name: str) -> tuple[int, ...]:
     if ndim == 0:
         raise ValueError("the image must have at least one axis, got a single value")
     if axes is None:
@@ -38,9 +44,12 @@ def spatial_axes(axes: Axes, ndim: int, name: str = "axes") -> tuple[int, ...]:
     return result
 
 
+_remembered_axes = lru_cache(maxsize=256)(_spatial_axes)
+
+
 def axis_numbers(axes: object, name: str = "axes") -> tuple[int, ...]:
     """The part of checking `axes` that needs no array."""
-    listed = tuple(axes) if isinstance(axes, Iterable) else (axes,)
+    listed = as_tuple(axes)
     if not all(map(is_integer, listed)):
         raise TypeError(f"{name} must be an integer or a sequence of integers, got {axes!r}")
     if not 1 <= len(listed) <= 3:

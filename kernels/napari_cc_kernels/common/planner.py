@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 #: What a stage costs, in taps, beyond its taps.
-STAGE_COST = 5
+STAGE_COST = 2
 #: Nanoseconds on one CPU core, roughly.
 TAP_ONE_BYTE = 0.012
 _INPUT, _RESULT = 0, -1

@@ -26,7 +26,7 @@ from ..common.types import Array
 from . import simd
 from .jit import kernel, read_only
 
-_TILE_BYTES = 300_000  # for all of a tile's buffers: most of a core's L2 cache
+_TILE_BYTES = 420_000  # for all of a tile's buffers: most of a core's L2 cache
 _LINE = 64  # bytes in a cache line
 _COPY_ONE_BYTE = 0.15  # nanoseconds, roughly
 #: The least `Program.cost` at which it pays to try a uint8 image as a mask.

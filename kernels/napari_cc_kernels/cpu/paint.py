@@ -21,7 +21,9 @@ def paint(objects: Objects, ids: Array | None, dtype: np.dtype) -> Array:
     image = np.empty((len(runs.first) - 1) // runs.strips * runs.height * width, dtype)
 
     def paint_band(band: Band) -> None:
-        run_ids = np.empty(min(width, len(objects.piece)) + 9, dtype)
+        run_ids = np.empty(
+            min(width, len(objects.piece)) + 9, np.int64 if dtype.itemsize > 4 else np.int32
+        )
         _paint(runs, objects.piece, objects.owner, ids, run_ids, image, band)
 
     run_all(paint_band, objects.bands, image.nbytes * _WRITE_ONE_BYTE)
@@ -60,16 +62,16 @@ def _paint_row(foreground: Array, starts: Array, run_ids: Array, target: Array, 
     for column in range(width >> 6):
         word, word_starts = foreground[column], starts[column]
         if word == NONE or (word == ALL and word_starts == NONE):
-            value = run_ids[unsigned(begun)] if word else target.dtype.type(0)
+            value = target.dtype.type(run_ids[unsigned(begun)] if word else 0)
             simd.store(target, column * 64, simd.splat(value, 64))
         else:
             for x in range(0, 64, 8):
                 vector = _eight_pixels(run_ids, begun, word, word_starts, x)
-                simd.store(target, column * 64 + x, vector)
+                simd.store(target, column * 64 + x, simd.narrowed(vector, target))
         begun += popcount(word_starts)
     for x in range(0, width & 63, 8):
         vector = _eight_pixels(run_ids, begun, foreground[width >> 6], starts[width >> 6], x)
-        simd.store_clipped(target, (width & ~63) + x, vector)
+        simd.store_clipped(target, (width & ~63) + x, simd.narrowed(vector, target))
 
 
 @jitable

@@ -62,6 +62,11 @@ def mask_runs(
     return runs, bands
 
 
+def is_mask(pixels: Pixels, grid: Grid) -> bool:
+    """Whether all the foreground has one value."""
+    return mask_runs(pixels, grid, paired=True, by_value=True) is not None
+
+
 def foreground_bits(pixels: Pixels, grid: Grid) -> Array:
     """`grid.words` words for each row."""
     runs, bands = _allocate(grid, False)

@@ -226,12 +226,23 @@ def spread(typing_context: Any, vector: Any, bits: Any) -> Any:
         steps = builder.load(builder.gep(rows, [builder.and_(args[1], _INDEX(255))]), align=1)
         steps = builder.zext(steps, ir.VectorType(_LANE, 8))
         result = args[0]
-        for lane in map(_LANE, range(8)):  # LLVM folds this into one variable shuffle
+        for lane in map(_LANE, range(8)):  # LLVM folds this into one shuffle, if lanes are 32-bit
             value = builder.extract_element(args[0], builder.extract_element(steps, lane))
             result = builder.insert_element(result, value, lane)
         return result
 
     return vector(vector, types.uint64), generate
+
+
+@_operation
+def narrowed(typing_context: Any, vector: Any, like: Any) -> Any:
+    """Integer lanes cut down to the type of the array `like`."""
+    result = Vector(like.dtype, vector.lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.trunc(args[0], context.get_value_type(result))
+
+    return result(vector, like), generate
 
 
 #: Bytes in the wide vectors of `load_block`: eight AVX2 registers.

@@ -14,10 +14,8 @@ from ..common.bits import ALL, NONE, bits_of, signed, unsigned
 from ..common.jitable import jitable
 from ..common.keys import Coding, from_key, to_key
 from ..common.types import Array
-from .runtime import cuda, device_function
 
 Cell = Any
-SHARED_BYTES = 40_000  # lets five blocks share a multiprocessor
 _LOW_BITS, _LOW_SEVENS = unsigned(0x01010101), unsigned(0x7F7F7F7F)
 
 
@@ -37,22 +35,6 @@ def _least_halves(typing_context: Any, a: Any, b: Any) -> Any:
 
 
 overload(least_halves, strict=False)(lambda a, b: lambda a, b: _least_halves(a, b))
-
-
-def shared_cells(like: Array) -> Array:
-    """A block's shared memory, as cells of the type of `like`."""
-    return _simulated_shared_cells(like)
-
-
-@device_function
-def _simulated_shared_cells(like: Array) -> Array:
-    return cuda.shared.array(SHARED_BYTES // like.dtype.itemsize, like.dtype)
-
-
-@overload(shared_cells, strict=False)
-def _compiled_shared_cells(like: Any) -> Any:
-    count, dtype = 8 * SHARED_BYTES // like.dtype.bitwidth, like.dtype
-    return lambda like: cuda.shared.array(count, dtype)
 
 
 @jitable

@@ -25,7 +25,6 @@ from ..common.tiles import (
 )
 from ..common.types import Array
 from .cells import (
-    SHARED_BYTES,
     Cell,
     bits_to_bytes,
     bytes_to_bits,
@@ -33,7 +32,6 @@ from .cells import (
     least_halves,
     nonzero_bytes,
     recode,
-    shared_cells,
     straddle,
 )
 from .device import aligned, arrays, wait
@@ -42,6 +40,7 @@ from .runtime import BLOCK, WARP, Kernel, cuda, device_function
 #: The least `Program.cost` at which it pays to try a uint8 image as a mask.
 WORTH_PACKING = 40
 
+_SHARED_BYTES = 40_000  # lets five blocks share a multiprocessor
 _SPILLED_TILE_BYTES = 2**19
 _MOST_SPILLED_BYTES = 2**28
 _WARPS = BLOCK // WARP
@@ -74,13 +73,13 @@ def _run(image: Array, sweep: Sweep, coding: Coding, constants: Array, mask: Mas
     image = aligned(image)
     gpu = getattr(image.device, "id", None)
     plan = _schedule(sweep, cell.itemsize, per_cell if mask is None else 32, gpu)
-    blocks, spill = min(plan.tiles, 2**30), None
-    if plan.cells * cell.itemsize > SHARED_BYTES:
-        blocks = min(blocks, max(_MOST_SPILLED_BYTES // (plan.cells * cell.itemsize), 1))
-        spill = xp.empty((blocks, plan.cells), cell)
+    blocks, shared, spill = min(plan.tiles, 2**30), plan.cells * cell.itemsize, None
+    if shared > _SHARED_BYTES:
+        blocks = min(blocks, max(_MOST_SPILLED_BYTES // shared, 1))
+        shared, spill = 0, xp.empty((blocks, plan.cells), cell)
     result = xp.empty_like(image)
     whole = len(image) // per_cell * per_cell
-    _filter_tiles[blocks * BLOCK](
+    _filter_tiles[blocks * BLOCK, shared](
         (image, image[:whole].view(cell)),
         _upload_constants(constants.tobytes(), constants.dtype, constants.shape, gpu),
         (result, result[:whole].view(cell)),
@@ -114,8 +113,8 @@ def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int, gpu: object) -> Sche
         )
         return schedule(sweep, machine)
 
-    plan = within(SHARED_BYTES // (2 if per_cell == 32 else 1))
-    if plan.cells * cell_bytes > SHARED_BYTES:
+    plan = within(_SHARED_BYTES // (2 if per_cell == 32 else 1))
+    if plan.cells * cell_bytes > _SHARED_BYTES:
         plan = within(_SPILLED_TILE_BYTES)
     return plan._replace(stages=_resident(plan.stages), taps=_resident(plan.taps))
 
@@ -130,7 +129,7 @@ def _filter_tiles(
     mask: Mask | None,
     spill: Array | None,
 ) -> None:
-    scratch = shared_cells(source[1]) if spill is None else spill[cuda.blockIdx.x]
+    scratch = cuda.shared.array(0, source[1].dtype) if spill is None else spill[cuda.blockIdx.x]
     tiling, (warp, lane) = plan.tiling, divide(cuda.threadIdx.x, WARP)
     for index in range(cuda.blockIdx.x, plan.tiles, cuda.gridDim.x):
         tile = tile_at(tiling, index)

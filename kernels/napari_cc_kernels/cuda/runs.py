@@ -64,6 +64,11 @@ def find_runs(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Runs, int, bo
     return Runs(foreground, ranked, grid, shift), total, seen is not None and bool(seen[1])
 
 
+def is_mask(pixels: Pixels, grid: Grid) -> bool:
+    """Whether all the foreground has one value."""
+    return not find_runs(pixels, grid, by_value=True)[2]
+
+
 def foreground_bits(pixels: Pixels, grid: Grid) -> Array:
     """`grid.words` words for each row."""
     return find_runs(pixels, grid, by_value=False)[0].foreground

@@ -47,7 +47,8 @@ def share_of(items: int) -> range:
 
 
 class Kernel:
-    """Decorates a kernel. `kernel[threads](*arguments)` launches that many threads.
+    """Decorates a kernel. `kernel[threads](*arguments)` launches that many threads, and
+    `kernel[threads, bytes]` gives each block that much dynamic shared memory.
 
     Arguments are contiguous arrays, ints, bools, floats, None, and tuples of these.
     """
@@ -57,14 +58,16 @@ class Kernel:
         self._dispatcher = cuda.jit(function)
         self._loaded: dict[tuple[Any, ...], Any] = {}
 
-    def __getitem__(self, threads: int) -> Callable[..., None]:
+    def __getitem__(self, size: int | tuple[int, int]) -> Callable[..., None]:
+        threads, shared = size if isinstance(size, tuple) else (size, 0)
         blocks = min(max(-(-threads // BLOCK), 1), _MOST_BLOCKS)
-        return lambda *arguments: self._launch(blocks, arguments)
+        return lambda *arguments: self._launch((blocks, shared), arguments)
 
-    def _launch(self, blocks: int, arguments: tuple[Any, ...]) -> None:
+    def _launch(self, size: tuple[int, int], arguments: tuple[Any, ...]) -> None:
+        blocks, shared = size
         if SIMULATED:
             with _simulator_lock:
-                self._dispatcher[blocks, BLOCK](*arguments)
+                self._dispatcher[blocks, BLOCK, 0, shared](*arguments)
             return
         key: list[Any] = [arrays().cuda.runtime.getDevice()]
         values: list[Any] = []
@@ -72,7 +75,7 @@ class Kernel:
         function = self._loaded.get(tuple(key))
         if function is None:
             function = self._loaded[tuple(key)] = self._load(signature_of(arguments))
-        function((blocks,), (BLOCK,), tuple(values))
+        function((blocks,), (BLOCK,), tuple(values), shared)
 
     def _load(self, signature: tuple[Any, ...]) -> Any:
         cupy = arrays()

@@ -11,6 +11,10 @@ def test_memory_mapped_input(device, tmp_path):
     assert labels.tolist() == np.eye(3).tolist()
 
 
+def test_a_list_of_huge_integers_does_not_become_floats():
+    assert cc.label([2**63 + 1, 2**63 + 2, 1]).tolist() == [1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("image", "error", "message"),
     [
