@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 
@@ -13,6 +13,8 @@ settings.register_profile(
     "seeded",
     max_examples=int(os.environ.get("NAPARI_CC_EXAMPLES", 30 if SIMULATED else 150)),
     derandomize=True,
+    # Shrinking a failure takes minutes in the simulator, and explaining one anywhere.
+    phases=[Phase.explicit, Phase.generate] + ([] if SIMULATED else [Phase.shrink]),
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),

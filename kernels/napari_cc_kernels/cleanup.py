@@ -214,7 +214,7 @@ def _group(stack: Array, grid: Grid, backend: ModuleType) -> tuple[Any, Array, n
 
 def _touches(table: Array, fields: Fields, layout: Layout, edges: tuple[int, ...]) -> Array:
     """Whether each object reaches either end of one of the axes `edges`."""
-    touches = np.full_like(table, not set(edges) <= set(layout.thick), bool, shape=table.shape[1])
+    touches = np.full_like(table, not set(edges) <= set(layout.thick), bool, shape=table.shape[1:])
     for place, axis in enumerate(layout.thick):
         if axis in edges:
             touches |= table[fields.start + place] == 0

@@ -138,8 +138,8 @@ def closing(
 
     Examples
     --------
-    >>> closing([0, 0, 5, 0, 5, 0], [1, 1])
-    array([0, 0, 5, 5, 5, 0])
+    >>> closing([0, 0, 5, 0, 5, 0, 0], [1, 1])
+    array([0, 0, 5, 5, 5, 0, 0])
     """
     options = (footprint, anchor, iterations, border, border_value, axes)
     return _apply([_CLOSING], image, options, device)
@@ -229,8 +229,9 @@ def _apply(terms: list[Chain], image: Any, options: tuple[Any, ...], device: str
 
     def work(backend: ModuleType) -> Array:
         flat = window.arrangement.flatten(image, backend)
-        results = [_chain(flat, chain, window, backend) for chain in terms]
-        result = results[0] if len(terms) == 1 else _difference(*results, terms.index(max(terms)))
+        result, *others = (_chain(flat, chain, window, backend) for chain in terms)
+        if others:
+            result = _difference(result, others[0], terms.index(max(terms)))
         return window.arrangement.restore(result, image)
 
     filters = sum(map(len, terms))

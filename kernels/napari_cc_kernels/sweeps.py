@@ -10,7 +10,7 @@ from .common.borders import CONSTANT, REPLICATE, WRAP, nearest_equivalent
 from .common.keys import coding_for
 from .common.pixels import unsigned_like
 from .common.planner import TAP_ONE_BYTE, plan
-from .common.tiles import Sweep, Triple
+from .common.tiles import Sweep
 from .common.types import Array, Grid
 from .window import Footprint, Window
 
@@ -115,7 +115,7 @@ def _sweeps(
     return sweeps, iterations // merged
 
 
-def _sweep(cells: np.ndarray, anchor: Triple, border: int, grid: Grid, step: int) -> Sweep:
+def _sweep(cells: np.ndarray, anchor: tuple[int, ...], border: int, grid: Grid, step: int) -> Sweep:
     """Plan for `cells`, less their empty margins, and folded where they outreach the image."""
     anchors = []
     for axis, length in enumerate((grid.depth, grid.height, grid.width // step)):

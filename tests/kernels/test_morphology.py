@@ -33,11 +33,10 @@ def small_tiles(monkeypatch, many_threads, device):
     """Cut even tiny images into many tiles: on several threads, or in and out of shared memory."""
     many_threads(3)
     backend = importlib.import_module(f"napari_cc_kernels.{device}.morphology")
-    sizes = (
-        {"_TILE_BYTES": 2500} if device == "cpu" else {"_SHARED_BYTES": 400 if SIMULATED else 4000}
-    )
-    for name, size in sizes.items():
-        monkeypatch.setattr(backend, name, size)
+    if device == "cpu":
+        monkeypatch.setattr(backend, "_TILE_BYTES", 1500)
+    else:
+        monkeypatch.setattr(backend, "most_shared_bytes", lambda: 800 if SIMULATED else 12_000)
     backend._schedule.cache_clear()
     yield
     backend._schedule.cache_clear()

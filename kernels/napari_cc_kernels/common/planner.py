@@ -65,7 +65,7 @@ def _cover(stages: list[Stage], source: int, cells: np.ndarray, axis: int) -> No
         return
     starts, lengths = chords(cells, axis)
     shorter = 1
-    for line, longer in pairwise([*_line_lengths(lengths), np.inf]):
+    for line, longer in pairwise([*_line_lengths(lengths), cells.shape[axis] + 1]):
         if line > 1:
             shifts = _copies(np.zeros((1, 3), np.intp), np.array([line]), shorter, axis)
             stages.append(Stage(len(stages) + 1, source, shifts, False))
@@ -108,17 +108,20 @@ def _line_lengths(lengths: np.ndarray) -> list[int]:
 
 
 def _share_buffers(stages: list[Stage]) -> Program:
-    """Give each image a buffer that is reused once nothing more reads it."""
+    """Give each image a buffer that is reused once nothing more reads it.
+
+    No shift is negative, so a stage that runs forwards may overwrite its own source.
+    """
     last_read = {stage.source: index for index, stage in enumerate(stages)}
-    buffer_of, free, count = {_INPUT: 0}, [], 1
-    placed = []
+    buffer_of, count = {_INPUT: 0}, 1
+    free, placed = [], []
     for index, stage in enumerate(stages):
+        if last_read[stage.source] == index:
+            free.append(buffer_of[stage.source])
         if stage.target not in buffer_of:
             buffer_of[stage.target] = free.pop() if free else count
             count = max(count, buffer_of[stage.target] + 1)
         placed.append(
             stage._replace(target=buffer_of[stage.target], source=buffer_of[stage.source])
         )
-        if last_read[stage.source] == index:
-            free.append(buffer_of[stage.source])
     return Program(tuple(placed), count)

@@ -72,6 +72,12 @@ class Schedule(NamedTuple):
     cells: int  # of scratch memory for one tile
     tiles: int
 
+    @property
+    def rows(self) -> int:
+        """Of one buffer."""
+        tiling = self.tiling
+        return (tiling.tile_z + tiling.halo_z) * (tiling.tile_y + tiling.halo_y)
+
 
 class Tile(NamedTuple):
     frame: int
@@ -86,7 +92,7 @@ class Tile(NamedTuple):
 
 def schedule(sweep: Sweep, machine: Machine) -> Schedule:
     grid, stretch = sweep.grid, np.array([1, 1, sweep.step])
-    halo = (sweep.reach * stretch).tolist()
+    halo = (stretch * sweep.reach).tolist()
     size = _tile_size(grid, halo, machine, machine.budget // sweep.program.buffers - machine.slack)
     pitch = _pitch(size[2] + halo[2], machine)
     rows = size[1] + halo[1]
@@ -96,12 +102,13 @@ def schedule(sweep: Sweep, machine: Machine) -> Schedule:
     # Working backwards, find the stretch of each buffer that later stages read.
     result = sweep.program.stages[-1].target
     needed = {result: (0, ((size[0] - 1) * rows + size[1] - 1) * pitch + _cells(size[2], machine))}
-    stages, taps, count = [], [], 0
+    stages: list[tuple[int, ...]] = []
+    taps, count = [], 0
     for stage in reversed(sweep.program.stages):
         start, stop = needed[stage.target] if stage.keeps else needed.pop(stage.target)
         cells, pixels = np.divmod(stage.shifts @ strides, machine.pixels_per_cell)
-        low, high = needed.get(stage.source, (math.inf, 0))
         reads = (start + cells.min(), stop + (cells + (pixels > 0)).max())
+        low, high = needed.get(stage.source, reads)
         needed[stage.source] = min(low, reads[0]), max(high, reads[1])
         bits = pixels * (machine.cell_bits // machine.pixels_per_cell)
         own = np.column_stack([cells + stage.source * spacing, bits]).tolist()
@@ -111,7 +118,7 @@ def schedule(sweep: Sweep, machine: Machine) -> Schedule:
         taps += own
         count += len(own)
 
-    anchor = (sweep.anchor * stretch).tolist()
+    anchor = (stretch * sweep.anchor).tolist()
     tiling = Tiling._make(
         (*grid[1:], sweep.step, sweep.border, *size, *halo, *anchor, pitch, result * spacing)
     )

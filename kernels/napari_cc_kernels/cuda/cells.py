@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from ..common.bits import ALL, NONE, bits_of, signed, unsigned
@@ -27,9 +28,19 @@ def least_halves(a: Cell, b: Cell) -> Cell:
 @intrinsic
 def _least_halves(typing_context: Any, a: Any, b: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        cell = args[0].type
         x, y = (builder.bitcast(arg, ir.VectorType(ir.IntType(16), 2)) for arg in args)
-        least = builder.select(builder.icmp_unsigned("<", x, y), x, y)
-        return builder.bitcast(least, args[0].type)
+        by_halves = builder.bitcast(builder.select(builder.icmp_unsigned("<", x, y), x, y), cell)
+        result = cgutils.alloca_once_value(builder, by_halves)
+        # NVVM does not pick this instruction by itself. It drops the branch for older GPUs.
+        key = context.insert_string_const_addrspace(builder, "__CUDA_ARCH")
+        kind = ir.FunctionType(cell, [key.type])
+        reflect = cgutils.get_or_insert_function(builder.module, kind, "__nvvm_reflect")
+        with builder.if_then(builder.icmp_signed(">=", builder.call(reflect, [key]), cell(900))):
+            kind = ir.FunctionType(cell, [cell, cell])
+            least = builder.asm(kind, "min.u16x2 $0, $1, $2;", "=r,r,r", args, False)
+            builder.store(least, result)
+        return builder.load(result)
 
     return types.uint32(types.uint32, types.uint32), generate
 

@@ -56,6 +56,11 @@ def wait() -> None:
         arrays().cuda.get_current_stream().synchronize()
 
 
+def most_shared_bytes() -> int:
+    """The shared memory that one block can have on the current GPU."""
+    return 2**16 if SIMULATED else arrays().cuda.Device().attributes["MaxSharedMemoryPerBlockOptin"]
+
+
 def aligned(array: Array) -> Array:
     """`array`, or a copy if it is a view that starts in the middle of a 32-bit word."""
     return array if SIMULATED or array.data.ptr % 4 == 0 else array.copy()

@@ -3,53 +3,31 @@
 Tiles live in shared memory. Those of very large footprints spill to global memory instead.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
+from numba import int64
 
-from ..common.bits import NONE, bits_of, divide, unsigned
-from ..common.borders import OUTSIDE
+from ..common.bits import bits_of, divide, unsigned
 from ..common.jitable import jitable
 from ..common.keys import Coding
-from ..common.tiles import (
-    Machine,
-    Schedule,
-    Sweep,
-    Tile,
-    Tiling,
-    buffer_row,
-    image_row,
-    pixel_at,
-    schedule,
-    tile_at,
-)
+from ..common.tiles import Machine, Schedule, Sweep, schedule, tile_at
 from ..common.types import Array
-from .cells import (
-    Cell,
-    bits_to_bytes,
-    bytes_to_bits,
-    lane_mask,
-    least_halves,
-    nonzero_bytes,
-    recode,
-    straddle,
-)
-from .device import aligned, arrays, wait
-from .runtime import BLOCK, WARP, Kernel, cuda, device_function
+from .cells import Cell, lane_mask, least_halves, straddle
+from .device import SIMULATED, aligned, arrays, most_shared_bytes, wait
+from .runtime import BLOCK, WARP, Blocks, Kernel, cuda, device_function
+from .tile_io import ROWS_AT_ONCE, Mask, Views, gather, write
 
 #: The least `Program.cost` at which it pays to try a uint8 image as a mask.
 WORTH_PACKING = 40
 
-_SHARED_BYTES = 40_000  # lets five blocks share a multiprocessor
+#: A multiprocessor runs 1,024 threads as four blocks, or as fewer with larger tiles.
+_BLOCK_SCALES = (1, 2, 4)
+_ACCEPTABLE_OVERLAP = 1.4
+_MASK_TILE_BYTES = 12_000  # small, so that there are enough tiles for every multiprocessor
 _SPILLED_TILE_BYTES = 2**19
 _MOST_SPILLED_BYTES = 2**28
-_WARPS = BLOCK // WARP
-_UNROLL = 4  # cells for each thread and step
-
-#: Pixels, and the same memory as cells.
-Views = tuple[Array, Array]
-#: A mask's value, and a flag to raise at any other non-zero one (None: they count as set).
-Mask = tuple[int, Array | None]
+_UNROLL = 8  # cells for each thread and step
 
 
 def filter_values(image: Array, sweep: Sweep, coding: Coding, constants: Array) -> Array:
@@ -72,14 +50,14 @@ def _run(image: Array, sweep: Sweep, coding: Coding, constants: Array, mask: Mas
     per_cell = cell.itemsize // image.itemsize
     image = aligned(image)
     gpu = getattr(image.device, "id", None)
-    plan = _schedule(sweep, cell.itemsize, per_cell if mask is None else 32, gpu)
-    blocks, shared, spill = min(plan.tiles, 2**30), plan.cells * cell.itemsize, None
-    if shared > _SHARED_BYTES:
-        blocks = min(blocks, max(_MOST_SPILLED_BYTES // shared, 1))
-        shared, spill = 0, xp.empty((blocks, plan.cells), cell)
+    plan, blocks = _schedule(sweep, cell.itemsize, per_cell if mask is None else 32, gpu)
+    spill = None
+    if not blocks.shared_bytes:
+        sizes = [(plan.cells, cell), (plan.rows + ROWS_AT_ONCE, np.int64)]
+        spill = tuple(xp.empty((blocks.number, size), dtype) for size, dtype in sizes)
     result = xp.empty_like(image)
     whole = len(image) // per_cell * per_cell
-    _filter_tiles[blocks * BLOCK, shared](
+    _filter_tiles[blocks](
         (image, image[:whole].view(cell)),
         _upload_constants(constants.tobytes(), constants.dtype, constants.shape, gpu),
         (result, result[:whole].view(cell)),
@@ -104,22 +82,35 @@ def _upload_constants(data: bytes, dtype: np.dtype, shape: tuple[int, ...], gpu:
 
 
 @lru_cache(maxsize=64)
-def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int, gpu: object) -> Schedule:
-    def within(budget: int) -> Schedule:
-        alignment, row_cost = (1, 8) if per_cell == 32 else (WARP, WARP)
-        slack = WARP * _UNROLL + 1
-        machine = Machine(
-            per_cell, 8 * cell_bytes, budget // cell_bytes, alignment, slack, row_cost
-        )
+def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int, gpu: object) -> tuple[Schedule, Blocks]:
+    """The smallest blocks whose tiles overlap little, or else the largest that fit."""
+
+    def within(size: int) -> Schedule:
+        alignment, slack = 1 if per_cell == 32 else WARP // 4 or 1, WARP * _UNROLL + 1
+        machine = Machine(per_cell, 8 * cell_bytes, size // cell_bytes, alignment, slack, 4)
         return schedule(sweep, machine)
 
-    plan = within(_SHARED_BYTES // (2 if per_cell == 32 else 1))
-    if plan.cells * cell_bytes > _SHARED_BYTES:
-        plan = within(_SPILLED_TILE_BYTES)
-    return plan._replace(stages=_resident(plan.stages), taps=_resident(plan.taps))
+    most, blocks = most_shared_bytes(), None
+    for scale in _BLOCK_SCALES:
+        share = most * scale // _BLOCK_SCALES[-1] * 15 // 16  # the rest is for the table of rows
+        plan = within(min(share, _MASK_TILE_BYTES * scale) if per_cell == 32 else share)
+        size = -(-plan.cells * cell_bytes // 8) * 8 + 8 * (plan.rows + ROWS_AT_ONCE)
+        if size <= most:
+            chosen, blocks = plan, Blocks(plan.tiles, BLOCK * scale, size)
+            cells = plan.tiles * plan.rows * plan.tiling.pitch
+            if plan.tiles == 1 or cells * per_cell < _ACCEPTABLE_OVERLAP * sweep.grid.size:
+                break
+    if blocks is None:
+        chosen = within(_SPILLED_TILE_BYTES)
+        number = min(chosen.tiles, max(_MOST_SPILLED_BYTES // (chosen.cells * cell_bytes), 1))
+        blocks = Blocks(number, BLOCK * _BLOCK_SCALES[-1])
+    if chosen.cells >= 2**31:
+        raise MemoryError
+    stages, taps = (_resident(a.astype(np.int32)) for a in (chosen.stages, chosen.taps.ravel()))
+    return chosen._replace(stages=stages, taps=taps), blocks
 
 
-@Kernel
+@partial(Kernel, registers=64)
 def _filter_tiles(
     source: Views,
     constants: Array,
@@ -127,106 +118,21 @@ def _filter_tiles(
     plan: Schedule,
     coding: Coding,
     mask: Mask | None,
-    spill: Array | None,
+    spill: tuple[Array, Array] | None,
 ) -> None:
-    scratch = cuda.shared.array(0, source[1].dtype) if spill is None else spill[cuda.blockIdx.x]
-    tiling, (warp, lane) = plan.tiling, divide(cuda.threadIdx.x, WARP)
+    if spill is None:
+        scratch = cuda.shared.array(0, source[1].dtype)
+        rows = cuda.shared.array(0, int64)[(plan.cells * bits_of(scratch) + 63) >> 6 :]
+    else:
+        scratch, rows = spill[0][cuda.blockIdx.x], spill[1][cuda.blockIdx.x]
     for index in range(cuda.blockIdx.x, plan.tiles, cuda.gridDim.x):
-        tile = tile_at(tiling, index)
-        for z in range(tile.depth + tiling.halo_z):
-            for y in range(warp, tile.height + tiling.halo_y, _WARPS):
-                place = (tile.z + z - tiling.anchor_z, tile.y + y - tiling.anchor_y)
-                row = (image_row(tiling, tile.frame, place[0], place[1]), buffer_row(tiling, z, y))
-                _gather(source, constants, tiling, tile, row, coding, mask, scratch, lane)
-        cuda.syncthreads()
+        tile = tile_at(plan.tiling, index)
+        gather(source, constants, (plan.tiling, tile), coding, mask, (scratch, rows))
         for stage in range(len(plan.stages)):
             _run_stage(scratch, plan, stage, tile.unused, source[0], mask)
-            cuda.syncthreads()
-        for z in range(tile.depth):
-            for y in range(warp, tile.height, _WARPS):
-                at = image_row(tiling, tile.frame, tile.z + z, tile.y + y) + tile.x
-                row = (at, tiling.result + buffer_row(tiling, z, y))
-                _write(scratch, row, tile.width, coding, mask, result, lane)
-        cuda.syncthreads()
-
-
-@jitable
-def _gather(
-    source: Views,
-    constants: Array,
-    tiling: Tiling,
-    tile: Tile,
-    row: tuple[int, int],
-    coding: Coding,
-    mask: Mask | None,
-    scratch: Array,
-    lane: int,
-) -> None:
-    """One warp turns a padded row into keys. `row` is its start in the image and in the buffer."""
-    image, words = source
-    per_word = bits_of(words) // bits_of(image)
-    per_cell = per_word if mask is None else 32
-    left = tile.x - tiling.anchor_x
-    cells = divide(tile.width + tiling.halo_x + per_cell - 1, per_cell)[0]
-    # Cells from `start` to `stop` lie inside the row, and need no look at the border.
-    start = min(divide(max(-left, 0) + per_cell - 1, per_cell)[0], cells)
-    readable = min(tiling.width, len(words) * per_word - row[0]) - left
-    stop = start if row[0] == OUTSIDE else min(divide(max(readable, 0), per_cell)[0], cells)
-    stop = max(stop, start)
-    origin = row[0] + left
-
-    if mask is None:
-        for cell in range(start + lane, stop, WARP * _UNROLL):
-            a = _word_at(source, origin + cell * per_word)
-            b = _word_at(source, origin + min(cell + WARP, stop - 1) * per_word)
-            c = _word_at(source, origin + min(cell + 2 * WARP, stop - 1) * per_word)
-            d = _word_at(source, origin + min(cell + 3 * WARP, stop - 1) * per_word)
-            for step in range(_UNROLL):  # all loads are under way before the first is needed
-                if cell + step * WARP < stop:
-                    key = recode((a, b, c, d)[step], image, words, coding, True)
-                    scratch[unsigned(row[1] + cell + step * WARP)] = key
-    else:
-        for cell in range(start + lane, stop, WARP):
-            bits = NONE
-            for quad in range(8):
-                bits |= _pack(
-                    _word_at(source, origin + cell * 32 + quad * 4), quad, mask[0], mask[1]
-                )
-            scratch[unsigned(row[1] + cell)] = _flipped(bits, coding)
-
-    for edge in range(lane, cells - (stop - start), WARP):
-        cell, bits = edge if edge < start else edge + stop - start, NONE
-        for part in range(per_cell // per_word):
-            word = NONE
-            for pixel in range(per_word):
-                x = left + cell * per_cell + part * per_word + pixel
-                value = unsigned(pixel_at(image, constants, tiling, tile.frame, row[0], x))
-                word |= value << unsigned(pixel * bits_of(image))
-            bits |= word if mask is None else _pack(word, part, mask[0], mask[1])
-        key = recode(bits, image, words, coding, True) if mask is None else _flipped(bits, coding)
-        scratch[unsigned(row[1] + cell)] = key
-
-
-@jitable
-def _word_at(source: Views, at: int) -> Cell:
-    """The cell of pixels from `at` on, wherever that lies within a word."""
-    image, words = source
-    word, pixels = divide(at, bits_of(words) // bits_of(image))
-    return straddle(words, word, pixels * bits_of(image)) if pixels else words[unsigned(word)]
-
-
-@jitable
-def _pack(word: Cell, quad: int, value: int, strays: Array | None) -> Cell:
-    ones = nonzero_bytes(unsigned(word))
-    if strays is not None:  # noqa: SIM102  (Numba drops this branch only if it stands alone)
-        if ones * unsigned(value) != word:
-            strays[0] = 1
-    return bytes_to_bits(ones) << unsigned(4 * quad)
-
-
-@jitable
-def _flipped(bits: Cell, coding: Coding) -> Cell:
-    return np.uint32(bits ^ unsigned(coding.flip & 0xFFFFFFFF))
+        write((scratch, rows), (plan.tiling, tile), coding, mask, result)
+        if spill is None and not SIMULATED:
+            return  # there is a block for each tile, and knowing so frees registers
 
 
 @device_function
@@ -234,25 +140,33 @@ def _run_stage(
     scratch: Array, plan: Schedule, stage: int, unused: int, image: Array, mask: Mask | None
 ) -> None:
     """Bytes are compared as the upper halves of 16 bits: the even ones apart from the odd."""
-    stages, taps, bits = plan.stages, plan.taps, bits_of(image) if mask is None else 1
+    taps, bits = plan.taps, bits_of(image) if mask is None else 1
+    target, chunk, stop, first, last = plan.stages[unsigned(stage)]
     even, odd = cuda.local.array(_UNROLL, scratch.dtype), cuda.local.array(_UNROLL, scratch.dtype)
     warp, lane = divide(cuda.threadIdx.x, WARP)
-    first = stages[stage, 1] + warp * WARP * _UNROLL
-    for base in range(first, stages[stage, 2] - unused, BLOCK * _UNROLL):
+    cuda.syncthreads()
+    while chunk < stop - unused:  # Numba's `range` would cost more than these loops' bodies
+        base = np.int32(chunk + warp * WARP * _UNROLL + lane)
+        busy = base - lane < stop - unused
         for step in range(_UNROLL):
             even[step] = odd[step] = lane_mask(scratch)
-        for tap in range(unsigned(stages[stage, 3]), unsigned(stages[stage, 4])):
-            at, shift = base + lane + taps[tap, 0], taps[tap, 1]
+        tap = np.int32(first if busy else last)
+        while tap < last:
+            at, shift = base + taps[unsigned(2 * tap)], taps[unsigned(2 * tap + 1)]
             if bits < 32 and shift:
                 for step in range(_UNROLL):
                     _fold(even, odd, step, straddle(scratch, at + step * WARP, shift), bits)
             else:
                 for step in range(_UNROLL):
                     _fold(even, odd, step, scratch[unsigned(at + step * WARP)], bits)
-        for step in range(_UNROLL):
-            least = odd[step] & 0xFF00FF00 | even[step] >> 8 & 0x00FF00FF
-            target = unsigned(stages[stage, 0] + base + lane + step * WARP)
-            scratch[target] = scratch.dtype.type(least) if bits == 8 else odd[step]
+            tap = np.int32(tap + 1)
+        cuda.syncthreads()  # the target may be the source
+        if busy:
+            for step in range(_UNROLL):
+                least = odd[step] & 0xFF00FF00 | even[step] >> 8 & 0x00FF00FF
+                place = unsigned(target + base + step * WARP)
+                scratch[place] = scratch.dtype.type(least) if bits == 8 else odd[step]
+        chunk = np.int32(chunk + cuda.blockDim.x * _UNROLL)
 
 
 @jitable
@@ -265,41 +179,3 @@ def _fold(even: Array, odd: Array, step: int, cell: Cell, bits: int) -> None:
         odd[step] = least_halves(np.uint32(odd[step]), np.uint32(cell))
         if bits == 8:
             even[step] = least_halves(np.uint32(even[step]), np.uint32(cell << 8))
-
-
-@jitable
-def _write(
-    scratch: Array,
-    row: tuple[int, int],
-    width: int,
-    coding: Coding,
-    mask: Mask | None,
-    result: Views,
-    lane: int,
-) -> None:
-    """One warp writes a row: whole words where they fit, and single pixels at the two ends."""
-    image, words = result
-    per_word = bits_of(words) // bits_of(image)
-    head = min(-row[0] & (per_word - 1), width)
-    whole, tail = divide(width - head, per_word)
-    first = divide(row[0] + head, per_word)[0]
-    for word in range(lane, whole, WARP):
-        x = head + word * per_word
-        words[unsigned(first + word)] = _result_at(scratch, row[1], x, coding, mask, result)
-    for edge in range(lane, head + tail, WARP):
-        x = edge if edge < head else edge + whole * per_word
-        image[row[0] + x] = _result_at(scratch, row[1], x, coding, mask, result) & lane_mask(image)
-
-
-@jitable
-def _result_at(
-    scratch: Array, row: int, x: int, coding: Coding, mask: Mask | None, result: Views
-) -> Cell:
-    """A word of output pixels, from `x` on."""
-    image, words = result
-    bits = bits_of(image) if mask is None else 1
-    cell, pixels = divide(x, bits_of(words) // bits)
-    keys = straddle(scratch, row + cell, pixels * bits) if pixels else scratch[unsigned(row + cell)]
-    if mask is None:
-        return recode(keys, image, words, coding, False)
-    return words.dtype.type(bits_to_bytes(unsigned(_flipped(keys, coding))) * unsigned(mask[0]))

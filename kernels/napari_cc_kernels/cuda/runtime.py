@@ -7,7 +7,7 @@ be kept on disk. The price is `_flatten`, which has to match numba-cuda's callin
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import typeof
@@ -15,14 +15,14 @@ from numba import typeof
 from ..common import compile_cache
 from ..common.errors import GpuError
 from ..common.jitable import Function
-from .device import INSTALL_HINT, SIMULATED, arrays
+from .device import INSTALL_HINT, SIMULATED, arrays, most_shared_bytes
 
 try:
     from numba import cuda
 except Exception as error:  # whatever a half-installed CUDA stack raises
     raise GpuError(f"numba-cuda cannot be imported ({error}). {INSTALL_HINT}") from error
 
-__all__ = ["BLOCK", "WARP", "Kernel", "cuda", "device_function", "share_of"]
+__all__ = ["BLOCK", "WARP", "Blocks", "Kernel", "cuda", "device_function", "share_of"]
 
 #: Threads in a block. The simulator starts a Python thread for each.
 BLOCK = 4 if SIMULATED else 256
@@ -46,28 +46,34 @@ def share_of(items: int) -> range:
     return range(thread, min(thread + 1, items))
 
 
+class Blocks(NamedTuple):
+    number: int
+    threads: int = BLOCK
+    shared_bytes: int = 0
+
+
 class Kernel:
     """Decorates a kernel. `kernel[threads](*arguments)` launches that many threads, and
-    `kernel[threads, bytes]` gives each block that much dynamic shared memory.
+    `kernel[Blocks(...)]` sets the blocks' size and shared memory too.
 
     Arguments are contiguous arrays, ints, bools, floats, None, and tuples of these.
     """
 
-    def __init__(self, function: Callable[..., None]) -> None:
+    def __init__(self, function: Callable[..., None], registers: int | None = None) -> None:
         self.function = function
-        self._dispatcher = cuda.jit(function)
+        options = {} if SIMULATED else {"max_registers": registers}
+        self._dispatcher = cuda.jit(function, **options)
         self._loaded: dict[tuple[Any, ...], Any] = {}
 
-    def __getitem__(self, size: int | tuple[int, int]) -> Callable[..., None]:
-        threads, shared = size if isinstance(size, tuple) else (size, 0)
-        blocks = min(max(-(-threads // BLOCK), 1), _MOST_BLOCKS)
-        return lambda *arguments: self._launch((blocks, shared), arguments)
+    def __getitem__(self, size: int | Blocks) -> Callable[..., None]:
+        blocks = size if isinstance(size, Blocks) else Blocks(max(-(-size // BLOCK), 1))
+        return lambda *arguments: self._launch(blocks, arguments)
 
-    def _launch(self, size: tuple[int, int], arguments: tuple[Any, ...]) -> None:
-        blocks, shared = size
+    def _launch(self, size: Blocks, arguments: tuple[Any, ...]) -> None:
+        blocks, threads, shared = min(size.number, _MOST_BLOCKS), *size[1:]
         if SIMULATED:
             with _simulator_lock:
-                self._dispatcher[blocks, BLOCK, 0, shared](*arguments)
+                self._dispatcher[blocks, threads, 0, shared](*arguments)
             return
         key: list[Any] = [arrays().cuda.runtime.getDevice()]
         values: list[Any] = []
@@ -75,7 +81,7 @@ class Kernel:
         function = self._loaded.get(tuple(key))
         if function is None:
             function = self._loaded[tuple(key)] = self._load(signature_of(arguments))
-        function((blocks,), (BLOCK,), tuple(values), shared)
+        function((blocks,), (threads,), tuple(values), shared)
 
     def _load(self, signature: tuple[Any, ...]) -> Any:
         cupy = arrays()
@@ -92,7 +98,14 @@ class Kernel:
             gpu.synchronize()  # makes CuPy's context current in this thread
             module = cupy.cuda.Module()
             module.load(compiled[0])
-            return module.get_function(compiled[1])
+            function = module.get_function(compiled[1])
+            driver = cupy.cuda.driver
+            static = driver.funcGetAttribute(
+                driver.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function.ptr
+            )
+            dynamic = driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            driver.funcSetAttribute(function.ptr, dynamic, most_shared_bytes() - static)
+            return function
         except MemoryError:
             raise
         except Exception as error:

@@ -13,7 +13,7 @@ def test_a_program_reads_exactly_the_footprint(rng, density):
     cells.flat[-1] = True
     buffers = {0: {(0, 0, 0)}}
     for stage in plan(cells).stages:
-        assert stage.source != stage.target
+        assert stage.shifts.min() >= 0
         read = {tuple(cell + shift) for cell in buffers[stage.source] for shift in stage.shifts}
         buffers[stage.target] = read | (buffers[stage.target] if stage.keeps else set())
     assert buffers[stage.target] == set(map(tuple, np.argwhere(cells)))
