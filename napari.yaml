@@ -6,6 +6,9 @@ contributions:
     - id: napari-cc.analyze_objects
       title: Analyze Objects
       python_name: napari_cc.widgets.analyze_panel:AnalyzePanel
+    - id: napari-cc.morphology
+      title: Morphology
+      python_name: napari_cc.widgets.morphology_panel:MorphologyPanel
     - id: napari-cc.sample_galaxies
       title: Open the galaxies sample
       python_name: napari_cc.layers.samples:galaxies
@@ -15,7 +18,11 @@ contributions:
   widgets:
     - command: napari-cc.analyze_objects
       display_name: Analyze Objects
+    - command: napari-cc.morphology
+      display_name: Morphology
   menus:
+    napari/layers/filter:
+      - command: napari-cc.morphology
     napari/layers/measure:
       - command: napari-cc.analyze_objects
     napari/layers/segment:

@@ -1,8 +1,6 @@
-"""Threshold, label and measure, as steps between which a caller can report progress or stop."""
+"""Threshold, label and measure."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,27 +13,11 @@ from napari_cc_kernels.measure import measure
 from napari_cc_kernels.stats import Stats
 
 from .recipe import Recipe
+from .source import Source
+from .steps import Progress, Steps
 from .threshold import above, luminance, otsu
 
-Outcome = TypeVar("Outcome")
 _BYTES_PER_PIXEL = 5  # a mask and int32 labels
-
-
-class Source(NamedTuple):
-    """An image, and what its layer knows about it."""
-
-    pixels: Array
-    rgb: bool = False  # the last axis is colour
-    segmented: bool = False  # the values are ids
-    axes: tuple[int, ...] | None = None  # those that could be spatial
-
-
-class Progress(NamedTuple):
-    step: str
-    done: float  # from 0 to 1
-
-
-Steps = Generator[Progress, None, Outcome]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +78,3 @@ def remeasurement(labels: Array, earlier: Result) -> Steps[Result]:
     """Measure edited labels as they are, keeping their ids."""
     yield Progress("Measuring", 0)
     return Result(labels, measure(labels, axes=earlier.axes), earlier.threshold, earlier.axes)
-
-
-def finish(steps: Steps[Outcome]) -> Outcome:
-    """Run all the steps."""
-    while True:
-        try:
-            next(steps)
-        except StopIteration as stop:
-            return stop.value

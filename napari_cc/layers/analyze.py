@@ -3,8 +3,10 @@
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ..analysis.pipeline import Result, Source, analysis, finish
+from ..analysis.pipeline import Result, analysis
 from ..analysis.recipe import Recipe
+from ..analysis.source import Source
+from ..analysis.steps import finish
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel

@@ -1,21 +1,60 @@
-"""Lay an output exactly on its source."""
+"""Where a layer lies in the world, and how large its pixels are."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 from napari.layers import Layer
 
 #: Layer attributes, each with an event of the same name.
 PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
+#: So far out that a translation costs a direction no digits.
+_FAR = 2.0**50
 
 
-def placement_of(source: Layer | None) -> dict[str, Any]:
-    """Keyword arguments that put a new layer on `source`."""
+def placement_of(source: Layer | None, origin: Sequence[float] | None = None) -> dict[str, Any]:
+    """Keyword arguments that put a new layer on `source`, with its first pixel on `origin`."""
     if source is None:
         return {}
     placement = {name: getattr(source, name) for name in PLACEMENT}
+    if origin is not None:
+        placement["translate"] = source.affine.inverse(source.data_to_world(origin))
     return placement | {"affine": source.affine.affine_matrix.copy()}
 
 
-def place_on(source: Layer | None, output: Layer) -> None:
-    for name, value in placement_of(source).items():
-        setattr(output, name, value)
+def place(output: Layer, placement: dict[str, Any]) -> None:
+    for name, value in placement.items():
+        if not np.array_equal(getattr(output, name), value):  # each change redraws the layer
+            setattr(output, name, value)
+
+
+def to_world(layer: Layer) -> np.ndarray:
+    """The homogeneous matrix from a layer's full-resolution pixels to the world."""
+    origin, *far = (
+        np.array(layer.data_to_world(point))
+        for point in _FAR * np.eye(layer.ndim + 1, k=-1)[:, :-1]
+    )
+    matrix = np.eye(layer.ndim + 1)
+    matrix[:-1, :-1], matrix[:-1, -1] = (np.array(far) - origin).T / _FAR, origin
+    return matrix
+
+
+class PixelSize(NamedTuple):
+    spacing: tuple[float, ...]
+    unit: str | None  # None if the layer has a scale but no unit of length
+
+    @property
+    def is_trivial(self) -> bool:
+        return self.unit is None and set(self.spacing) <= {1}
+
+
+def pixel_size(layer: Layer, axes: Sequence[int]) -> PixelSize:
+    """The length of a step along each of `axes`, in the unit of the last."""
+    units = [layer.units[axis] for axis in axes]
+    steps = to_world(layer)[:-1, list(axes)]
+    unit = None
+    if units and all(each.is_compatible_with("m") for each in units):
+        steps[list(axes)] *= np.array([[(1 * each).m_as(units[-1])] for each in units])
+        unit = f"{units[-1]:~}"
+    # Rounded, so that a rotation or a change of unit leaves 0.5 as 0.5.
+    return PixelSize(tuple(float(f"{n:.14g}") for n in np.linalg.norm(steps, axis=0)), unit)

@@ -16,7 +16,7 @@ from .box_layer import BoxLayer
 from .box_shapes import Boxes
 from .edits import EditWatcher
 from .features import features_of, keeping_own_columns, note_for_all, own_columns
-from .geometry import PLACEMENT, place_on, placement_of
+from .geometry import PLACEMENT, place, placement_of
 
 OUT_OF_DATE = "out of date"
 
@@ -144,7 +144,7 @@ class Outputs:
     def _follow_source(self) -> None:
         for layer in (self.labels, None if self.boxes is None else self.boxes.layer):
             if layer is not None and self.source is not None and layer.ndim == self.source.ndim:
-                place_on(self.source, layer)
+                place(layer, placement_of(self.source))
 
     def _on_removed(self, event: Event) -> None:
         if event.value is self.labels:

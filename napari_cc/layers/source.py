@@ -6,7 +6,7 @@ from typing import TypeVar
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
-from ..analysis.pipeline import Source
+from ..analysis.source import Source
 
 Model = TypeVar("Model")
 

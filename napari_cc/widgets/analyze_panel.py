@@ -5,38 +5,36 @@ from pathlib import Path
 
 import napari
 import numpy as np
-from magicgui.widgets import Container, PushButton
+from magicgui.widgets import PushButton
 from napari.layers import Layer
 
 from napari_cc_kernels.stats import Stats
 
 from ..analysis.export import write_table
-from ..analysis.pipeline import Progress, Result, Source, Steps, analysis, finish, remeasurement
+from ..analysis.pipeline import Result, analysis, remeasurement
 from ..analysis.recipe import Recipe
+from ..analysis.source import Source
+from ..analysis.steps import Progress, Steps, finish
 from ..layers import outputs
-from ..layers.edits import EditWatcher
-from ..layers.source import read, unwrapped
-from .controls import RunControl, row
+from ..layers.source import read
+from .controls import chosen, row
+from .panel import Job, Panel
 from .recipe_form import RecipeForm
 from .table_view import TableView
 
 
-class AnalyzePanel(Container):
+class AnalyzePanel(Panel):
     """Threshold, label and measure a layer; show labels, boxes and a table."""
 
     def __init__(self, viewer: "napari.viewer.Viewer") -> None:
-        self._viewer = unwrapped(viewer)
+        super().__init__(viewer, "Run")
         self._outputs: outputs.Outputs | None = None
-        self._watcher: EditWatcher | None = None
-        self.form = RecipeForm(self._viewer)
-        self.runner = RunControl("Run", self.run)
+        self.form = RecipeForm(self.viewer)
         self.remeasure_button = PushButton(text="Measure the edited labels")
         self.copy_button = PushButton(text="Copy", tooltip="Copy the selected rows, or all rows")
         self.export_button = PushButton(text="Export CSV…", tooltip="Save every row")
         exports = row(self.copy_button, self.export_button)
-        super().__init__(
-            widgets=[self.form, self.runner, self.remeasure_button, exports], labels=False
-        )
+        self.extend([self.form, self.runner, self.remeasure_button, exports])
         self.table = TableView()
         self.native.layout().insertWidget(len(self) - 1, self.table, stretch=1)
 
@@ -44,51 +42,23 @@ class AnalyzePanel(Container):
         self.copy_button.clicked.connect(self._copy)
         self.export_button.clicked.connect(self._export)
         self.form.layer.changed.connect(self._on_layer)
-        self.runner.worker.busy_changed.connect(self._on_busy)
         self._on_layer()
         self.runner.worker.prepare(lambda: finish(analysis(Source(np.eye(2)), Recipe())))
 
-    def run(self) -> None:
-        """Analyse the chosen layer in the background."""
-        layer = self.form.layer.value
-        if layer is None:
-            self.runner.complain("Open an image first, or try File > Open Sample > napari-cc.")
-            return
-        try:
-            steps = analysis(read(layer), self.form.recipe())
-        except ValueError as error:
-            self.runner.complain(str(error))
-            return
-        self.runner.worker.start(steps, partial(self._show_result, layer))
-        self._abandon_if_edited(layer)
+    def job(self) -> Job:
+        layer = chosen(self.form.layer)
+        steps = analysis(read(layer), self.form.recipe())
+        return Job([layer], steps, partial(self._show_result, layer))
 
     def remeasure(self) -> None:
         """Refresh the figures of labels that were painted on."""
         shown = self._outputs
         if shown is not None and shown.labels is not None:
             steps = remeasurement(shown.labels.data, shown.result)
-            self.runner.worker.start(steps, shown.show_figures)
-            self._abandon_if_edited(shown.labels)
-
-    def _abandon_if_edited(self, layer: Layer) -> None:
-        """A job reads its layer's own array, so an edit would make the result wrong."""
-
-        def abandon() -> None:
-            self.runner.worker.cancel()
-            self.runner.complain(f"{layer.name} changed during the run. Please run again.")
-
-        self._watcher = EditWatcher(layer, abandon)
-
-    def _on_busy(self) -> None:
-        if self._watcher is not None:
-            self._watcher.close()
-            self._watcher = None
+            self.start(partial(Job, [shown.labels], steps, shown.show_figures))
 
     def _show_result(self, layer: Layer, result: Result) -> None:
-        if layer not in self._viewer.layers:
-            self.runner.complain(f"{layer.name} was removed during the run.")
-            return
-        shown = outputs.show(self._viewer, layer, result)
+        shown = outputs.show(self.viewer, layer, result)
         if layer is self.form.layer.value:
             self._follow(shown)
         else:
@@ -98,7 +68,7 @@ class AnalyzePanel(Container):
         layer = self.form.layer.value
         shown = None
         if layer is not None:
-            shown = outputs.outputs_for(self._viewer, layer) or outputs.outputs_holding(layer)
+            shown = outputs.outputs_for(self.viewer, layer) or outputs.outputs_holding(layer)
         if shown is None or shown is not self._outputs:
             self._follow(shown)
 

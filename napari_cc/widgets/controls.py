@@ -9,7 +9,8 @@ from napari.layers import Layer
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QSizePolicy
 
-from ..analysis.pipeline import Progress
+from ..analysis.steps import Progress
+from ..layers.preview import is_preview
 from ..layers.source import axis_names, spatial_candidates
 from .worker import Worker
 
@@ -47,16 +48,51 @@ class Form(Container):
         super().__init__(widgets=list(map(row, captions, widgets)), labels=False)
         self.margins = (0, 0, 0, 0)
 
+    def hide_only(self, *widgets: Any) -> None:
+        """Hide the rows of `widgets`, and show all others."""
+        for each in self:
+            each.visible = not any(each[1] is widget for widget in widgets)
+
+
+def chosen(box: ComboBox, what: str = "an image") -> Layer:
+    """The layer in a `layer_box`, or an error that asks for one."""
+    if box.value is None:
+        hint = ", or try File > Open Sample > napari-cc" if what == "an image" else ""
+        raise ValueError(f"Open {what} first{hint}.")
+    return box.value
+
+
+def on_new_layer(box: ComboBox, action: Callable[[], None]) -> None:
+    """Call `action` when a `layer_box` has another layer, and not when it is only refilled."""
+    last = box.value
+
+    def check() -> None:
+        nonlocal last
+        if box.value is not last:
+            last = box.value
+            action()
+
+    box.changed.connect(check)
+
+
+def number_in(text: str, name: str) -> float:
+    """A typed number. Whole ones stay exact at any size."""
+    try:
+        return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
+    except ValueError:
+        raise ValueError(f"{name} must be a number such as 100 or 0.5, not {text!r}.") from None
+
 
 def layer_box(viewer: ViewerModel, kinds: tuple[type[Layer], ...], label: str) -> ComboBox:
     """A choice among the viewer's layers of some kinds, starting on the selected one."""
 
     def choices(_: object) -> list[tuple[str, Layer]]:
-        return [(layer.name, layer) for layer in viewer.layers if isinstance(layer, kinds)]
+        fitting = (layer for layer in viewer.layers if isinstance(layer, kinds))
+        return [(layer.name, layer) for layer in fitting if not is_preview(layer)]
 
     box = ComboBox(choices=choices, label=label)
     box.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    if isinstance(viewer.layers.selection.active, kinds):
+    if viewer.layers.selection.active in box.choices:
         box.value = viewer.layers.selection.active
     for event in ("inserted", "removed", "reordered", "renamed"):
         getattr(viewer.layers.events, event).connect(box.reset_choices)
@@ -87,6 +123,11 @@ class AxesControl(Container):
     @property
     def axes(self) -> tuple[int, ...]:
         return tuple(axis for axis, box in enumerate(self.boxes) if box.value)
+
+    def checked(self) -> tuple[int, ...]:
+        if not 1 <= len(self.axes) <= 3:
+            raise ValueError("Tick 1 to 3 spatial axes.")
+        return self.axes
 
     def preset(self, layer: Layer | None) -> None:
         """Tick what the layer's axis labels and units suggest, and follow changes to them."""

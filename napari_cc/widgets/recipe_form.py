@@ -5,7 +5,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels
 
 from ..analysis.recipe import Recipe
-from .controls import AxesControl, Form, device_box, layer_box, row
+from .controls import AxesControl, Form, device_box, layer_box, number_in, on_new_layer, row
 
 _CONNECTIVITIES = {
     2: [("8: edges and corners", None), ("4: edges only", 4)],
@@ -28,19 +28,16 @@ class RecipeForm(Form):
         threshold = row(self.automatic, self.threshold, label="Threshold")
         super().__init__(self.layer, threshold, self.axes, self.connectivity, self.device)
         self.automatic.changed.connect(self._enable_threshold)
-        self.layer.changed.connect(self._on_layer)
-        self._shown_layer: object = self
+        on_new_layer(self.layer, self._on_layer)
         self._on_layer()
 
     def recipe(self) -> Recipe:
         """Raises ValueError, with a message for the user, if the controls make none."""
-        if not 1 <= len(self.axes.axes) <= 3:
-            raise ValueError("Tick 1 to 3 spatial axes.")
         by_hand = self._is_thresholded() and not self.automatic.value
         return Recipe(
-            threshold=_number(self.threshold.value) if by_hand else "otsu",
+            threshold=number_in(self.threshold.value, "The threshold") if by_hand else "otsu",
             connectivity=self.connectivity.value,
-            axes=self.axes.axes,
+            axes=self.axes.checked(),
             device=self.device.value,
         )
 
@@ -53,11 +50,9 @@ class RecipeForm(Form):
         return isinstance(self.layer.value, Image) and self.layer.value.dtype != bool
 
     def _on_layer(self) -> None:
-        if self.layer.value is not self._shown_layer:
-            self._shown_layer = self.layer.value
-            self.axes.preset(self.layer.value)
-            self.show_threshold(None)
-            self._enable_threshold()
+        self.axes.preset(self.layer.value)
+        self.show_threshold(None)
+        self._enable_threshold()
 
     def _enable_threshold(self) -> None:
         needed = self.layer.value is None or self._is_thresholded()
@@ -70,12 +65,3 @@ class RecipeForm(Form):
 
     def _offer_connectivities(self) -> None:
         self.connectivity.reset_choices()
-
-
-def _number(text: str) -> float:
-    try:
-        return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
-    except ValueError:
-        raise ValueError(
-            f"The threshold must be a number such as 100 or 0.5, not {text!r}."
-        ) from None

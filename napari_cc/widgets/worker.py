@@ -11,10 +11,10 @@ from qtpy.QtCore import QObject, Qt, Signal
 
 from napari_cc_kernels.common.errors import GpuError
 
-from ..analysis.pipeline import Progress, Steps
+from ..analysis.steps import Progress, Steps
 
 #: Errors whose text is written for users. Any other is a fault, and its traceback is logged.
-_EXPLAINED = (ValueError, TypeError, MemoryError, OSError, GpuError)
+EXPLAINED = (ValueError, TypeError, MemoryError, OSError, GpuError)
 
 
 class Worker(QObject):
@@ -84,7 +84,7 @@ class Worker(QObject):
 
 def explain(error: Exception) -> str:
     """An error as a plain message."""
-    if isinstance(error, _EXPLAINED) and str(error):
+    if isinstance(error, EXPLAINED) and str(error):
         return str(error)
     logging.getLogger("napari_cc").error("A job failed", exc_info=error)
     return f"Unexpected {type(error).__name__}: {error}"

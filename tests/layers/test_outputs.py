@@ -7,7 +7,8 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 
 import napari_cc as cc
-from napari_cc.analysis.pipeline import finish, remeasurement
+from napari_cc.analysis.pipeline import remeasurement
+from napari_cc.analysis.steps import finish
 from napari_cc.layers.outputs import outputs_for, outputs_holding
 
 

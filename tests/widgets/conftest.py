@@ -54,3 +54,26 @@ def held(qtbot):
 
     yield hold
     gate.set()
+
+
+@pytest.fixture
+def open_panel(qtbot, viewer):
+    def open_panel(kind):
+        panel = kind(viewer)
+        qtbot.addWidget(panel.native)
+        panel.show()
+        return panel
+
+    return open_panel
+
+
+@pytest.fixture
+def previewed(qtbot):
+    """Wait for a panel's preview, and give its layer."""
+
+    def previewed(panel):
+        qtbot.waitUntil(lambda: not panel.preview.worker.busy, timeout=120_000)
+        assert panel.preview.output.layer is not None, panel.preview.note.value
+        return panel.preview.output.layer
+
+    return previewed

@@ -15,11 +15,8 @@ COINS = skimage.data.coins()
 
 
 @pytest.fixture
-def panel(qtbot, viewer):
-    panel = AnalyzePanel(viewer)
-    qtbot.addWidget(panel.native)
-    panel.show()
-    return panel
+def panel(open_panel):
+    return open_panel(AnalyzePanel)
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ _ACCEPTABLE_OVERLAP = 1.4
 _MASK_TILE_BYTES = 12_000  # small, so that there are enough tiles for every multiprocessor
 _SPILLED_TILE_BYTES = 2**19
 _MOST_SPILLED_BYTES = 2**28
+_ROW_ALIGNMENT = 8  # cells; it keeps the table of rows small beside the buffers
 _UNROLL = 8  # cells for each thread and step
 
 
@@ -86,7 +87,7 @@ def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int, gpu: object) -> tupl
     """The smallest blocks whose tiles overlap little, or else the largest that fit."""
 
     def within(size: int) -> Schedule:
-        alignment, slack = 1 if per_cell == 32 else WARP // 4 or 1, WARP * _UNROLL + 1
+        alignment, slack = 1 if per_cell == 32 else _ROW_ALIGNMENT, WARP * _UNROLL + 1
         machine = Machine(per_cell, 8 * cell_bytes, size // cell_bytes, alignment, slack, 4)
         return schedule(sweep, machine)
 
@@ -141,13 +142,15 @@ def _run_stage(
 ) -> None:
     """Bytes are compared as the upper halves of 16 bits: the even ones apart from the odd."""
     taps, bits = plan.taps, bits_of(image) if mask is None else 1
-    target, chunk, stop, first, last = plan.stages[unsigned(stage)]
+    fields = plan.stages[unsigned(stage)]
+    target, chunk, stop = fields[0], fields[1], np.int32(fields[2] - unused)
+    first, last = fields[3], fields[4]
     even, odd = cuda.local.array(_UNROLL, scratch.dtype), cuda.local.array(_UNROLL, scratch.dtype)
     warp, lane = divide(cuda.threadIdx.x, WARP)
     cuda.syncthreads()
-    while chunk < stop - unused:  # Numba's `range` would cost more than these loops' bodies
+    while chunk < stop:  # Numba's `range` would cost more than these loops' bodies
         base = np.int32(chunk + warp * WARP * _UNROLL + lane)
-        busy = base - lane < stop - unused
+        busy = np.int32(base - lane) < stop
         for step in range(_UNROLL):
             even[step] = odd[step] = lane_mask(scratch)
         tap = np.int32(first if busy else last)

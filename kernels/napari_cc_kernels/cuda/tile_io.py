@@ -8,7 +8,7 @@ few cells that do are left to a slower loop.
 import numpy as np
 
 from ..common.bits import NONE, bits_of, divide, signed, unsigned
-from ..common.borders import OUTSIDE
+from ..common.borders import CONSTANT, OUTSIDE
 from ..common.jitable import jitable
 from ..common.keys import Coding
 from ..common.tiles import Tile, Tiling, image_row, pixel_at
@@ -17,8 +17,6 @@ from .cells import Cell, bits_to_bytes, bytes_to_bits, lane_mask, nonzero_bytes,
 from .runtime import WARP, cuda, device_function
 
 ROWS_AT_ONCE = 8
-#: Marks a row that is not in the image. Without these bits it is row 0, which is safe to read.
-_OUTSIDE_BITS = -(2**62)
 
 #: Pixels, and the same memory as cells.
 Views = tuple[Array, Array]
@@ -41,7 +39,7 @@ def gather(
     (image, words), (tiling, tile), (keys, origins) = source, where, scratch
     per_word = bits_of(words) // bits_of(image)
     per_cell, at_once = (per_word, ROWS_AT_ONCE) if mask is None else (32, 1)
-    rows = _list_rows(where, True, origins)
+    rows = _rows_in_use(where) + tiling.halo_z * (tiling.tile_y + tiling.halo_y) + tiling.halo_y
     left = tile.x - tiling.anchor_x
     cells = divide(tile.width + tiling.halo_x + per_cell - 1, per_cell)[0]
     # The `inner` cells from `start` on can be read as whole words of the row itself.
@@ -49,30 +47,39 @@ def gather(
     readable = max(tiling.width - left - (per_word if per_word > 1 else 0), 0)
     inner = max(min(divide(readable, per_cell)[0], cells) - start, 0)
 
+    cuda.syncthreads()
+    for row in _share(rows + ROWS_AT_ONCE):  # a row outside the image reads row 0 for now
+        origins[row] = max(_padded_row(where, row), 0) + left + start * per_cell
+    cuda.syncthreads()
     loaded = cuda.local.array(ROWS_AT_ONCE, words.dtype)
     for item in _share(divide(rows + at_once - 1, at_once)[0] * inner):
         group, cell = _small_divide(item, inner)
-        row, x = group * at_once, left + (start + cell) * per_cell
+        row = group * at_once
         for step in range(at_once):
-            at = (origins[unsigned(row + step)] & ~_OUTSIDE_BITS) + x
-            loaded[step] = _word_at(source, at) if mask is None else _bits_at(source, at, mask)
+            at = origins[unsigned(row + step)]
+            loaded[step] = (
+                _word_at(source, at, cell) if mask is None else _bits_at(source, at, cell, mask)
+            )
         for step in range(at_once):
             loaded[step] = _recode(loaded[step], source, coding, mask, True)
+        place, remaining = row * tiling.pitch + start + cell, np.int32(rows - row)
         for step in range(at_once):
-            if origins[unsigned(row + step)] >= 0:
-                keys[unsigned((row + step) * tiling.pitch + start + cell)] = loaded[step]
+            if step < remaining:
+                keys[unsigned(place + step * tiling.pitch)] = loaded[step]
 
     for item in _share(rows * (cells - inner)):
         row, edge = _small_divide(item, cells - inner)
         cell = edge if edge < start else edge + inner
-        bits = _pixel_by_pixel(source, constants, where, max(origins[row], OUTSIDE), cell, mask)
+        bits = _pixel_by_pixel(source, constants, where, _padded_row(where, row), cell, mask)
         keys[row * tiling.pitch + cell] = _recode(bits, source, coding, mask, True)
-    warp, lane = divide(cuda.threadIdx.x, WARP)
-    for row in range(warp, rows, divide(cuda.blockDim.x, WARP)[0]):
-        if origins[unsigned(row)] < 0:
-            for cell in range(start + lane, start + inner, WARP):
-                bits = _pixel_by_pixel(source, constants, where, OUTSIDE, cell, mask)
-                keys[row * tiling.pitch + cell] = _recode(bits, source, coding, mask, True)
+    if _has_constant_rows(where):
+        cuda.syncthreads()
+        warp, lane = divide(cuda.threadIdx.x, WARP)
+        for row in range(warp, rows, divide(cuda.blockDim.x, WARP)[0]):
+            if _padded_row(where, row) == OUTSIDE:
+                for cell in range(start + lane, start + inner, WARP):
+                    bits = _pixel_by_pixel(source, constants, where, OUTSIDE, cell, mask)
+                    keys[row * tiling.pitch + cell] = _recode(bits, source, coding, mask, True)
 
 
 @device_function
@@ -81,50 +88,74 @@ def write(
 ) -> None:
     """Write a tile's result: whole words where they fit, and single pixels at the rows' ends."""
     (image, words), (tiling, tile), (keys, origins) = result, where, scratch
-    per_word = bits_of(words) // bits_of(image)
-    rows = _list_rows(where, False, origins)
-    whole = divide(tile.width, per_word)[0]
-    for item in _share(divide(rows + ROWS_AT_ONCE - 1, ROWS_AT_ONCE)[0] * whole):
-        group, word = _small_divide(item, whole)
-        for step in range(ROWS_AT_ONCE):
-            row = group * ROWS_AT_ONCE + step
-            origin = origins[unsigned(row)]
-            x = word * per_word + (-origin & (per_word - 1))
-            if origin >= 0 and (per_word == 1 or np.int32(x + per_word) <= np.int32(tile.width)):
-                value = _result_at(
-                    keys, tiling.result + row * tiling.pitch, x, coding, mask, result
-                )
-                words[unsigned(origin + x) // unsigned(per_word)] = value
-
-    for item in _share(rows * 2 * per_word if tiling.width & (per_word - 1) else 0):
+    per_word, rows = bits_of(words) // bits_of(image), _rows_in_use(where)
+    for row in _share(rows + ROWS_AT_ONCE):
+        z, y = _small_divide(row, tiling.tile_y + tiling.halo_y)
+        used = row < rows and y < tile.height
+        origin = image_row(tiling, tile.frame, tile.z + z, tile.y + y) if used else OUTSIDE
+        origins[row] = origin + tile.x if used else OUTSIDE
+    cuda.syncthreads()
+    if tiling.width & (per_word - 1) == 0:
+        _write_words(scratch, where, coding, mask, result, True)
+        return
+    _write_words(scratch, where, coding, mask, result, False)
+    for item in _share(rows * 2 * per_word):
         row, edge = divide(item, 2 * per_word)
         head = min(-origins[row] & (per_word - 1), tile.width)
         x = edge if edge < head else edge + ((tile.width - head) & -per_word)
-        if origins[row] >= 0 and x < tile.width:
+        if origins[row] != OUTSIDE and x < tile.width:
             value = _result_at(keys, tiling.result + row * tiling.pitch, x, coding, mask, result)
             image[origins[row] + x] = value & lane_mask(image)
 
 
 @device_function
-def _list_rows(where: tuple[Tiling, Tile], with_halo: bool, origins: Array) -> int:
-    """Count a buffer's rows in use, and note where each starts in the image.
+def _write_words(
+    scratch: Scratch,
+    where: tuple[Tiling, Tile],
+    coding: Coding,
+    mask: Mask | None,
+    result: Views,
+    aligned: bool,
+) -> None:
+    (image, words), (tiling, tile), (keys, origins) = result, where, scratch
+    per_word = bits_of(words) // bits_of(image)
+    whole = divide(tile.width, per_word)[0]
+    for item in _share(divide(_rows_in_use(where) + ROWS_AT_ONCE - 1, ROWS_AT_ONCE)[0] * whole):
+        group, word = _small_divide(item, whole)
+        for step in range(ROWS_AT_ONCE):
+            row = group * ROWS_AT_ONCE + step
+            origin = origins[unsigned(row)]
+            head = 0 if aligned else -origin & (per_word - 1)
+            x = word * per_word + head
+            if origin >= 0 and (aligned or np.int32(x + per_word) <= np.int32(tile.width)):
+                value = _result_at(
+                    keys, tiling.result + row * tiling.pitch, x, coding, mask, result
+                )
+                words[unsigned(divide(origin + head, per_word)[0] + word)] = value
 
-    Rows with their halo are listed by the image row's start, and result rows by their own.
-    """
+
+@jitable
+def _rows_in_use(where: tuple[Tiling, Tile]) -> int:
+    """Rows of a buffer, up to the last that holds a result."""
     tiling, tile = where
-    plane = tiling.tile_y + tiling.halo_y
-    rows = (tile.depth - 1) * plane + tile.height
-    rows += tiling.halo_z * plane + tiling.halo_y if with_halo else 0
-    cuda.syncthreads()
-    for row in _share(rows + ROWS_AT_ONCE):
-        z, y = _small_divide(row, plane)
-        used = row < rows and (with_halo or y < tile.height)
-        if with_halo:
-            z, y = z - tiling.anchor_z, y - tiling.anchor_y
-        origin = image_row(tiling, tile.frame, tile.z + z, tile.y + y) if used else OUTSIDE
-        origins[row] = _OUTSIDE_BITS if origin == OUTSIDE else origin + (0 if with_halo else tile.x)
-    cuda.syncthreads()
-    return rows
+    return (tile.depth - 1) * (tiling.tile_y + tiling.halo_y) + tile.height
+
+
+@jitable
+def _padded_row(where: tuple[Tiling, Tile], row: int) -> int:
+    """The `image_row` that a row of the buffer is gathered from."""
+    tiling, tile = where
+    z, y = _small_divide(row, tiling.tile_y + tiling.halo_y)
+    return image_row(tiling, tile.frame, tile.z + z - tiling.anchor_z, tile.y + y - tiling.anchor_y)
+
+
+@jitable
+def _has_constant_rows(where: tuple[Tiling, Tile]) -> bool:
+    tiling, tile = where
+    z, y = tile.z - tiling.anchor_z, tile.y - tiling.anchor_y
+    inside = 0 <= z <= tiling.depth - tile.depth - tiling.halo_z
+    inside &= 0 <= y <= tiling.height - tile.height - tiling.halo_y
+    return tiling.border == CONSTANT and not inside
 
 
 @device_function
@@ -139,20 +170,20 @@ def _small_divide(item: int, length: int) -> tuple[int, int]:
 
 
 @jitable
-def _word_at(source: Views, at: int) -> Cell:
-    """The cell of pixels from `at` on, wherever that lies within a word."""
+def _word_at(source: Views, at: int, later: int) -> Cell:
+    """The pixels from `later` words after pixel `at` on, wherever that lies within a word."""
     image, words = source
     if bits_of(image) == bits_of(words):
-        return words[unsigned(at)]
+        return words[unsigned(at + later)]
     word, pixels = divide(at, bits_of(words) // bits_of(image))
-    return straddle(words, word, pixels * bits_of(image))
+    return straddle(words, word + later, pixels * bits_of(image))
 
 
 @jitable
-def _bits_at(source: Views, at: int, mask: Mask) -> Cell:
+def _bits_at(source: Views, at: int, cell: int, mask: Mask) -> Cell:
     bits = NONE
     for quad in range(8):
-        bits |= _pack(_word_at(source, at + quad * 4), quad, mask[0], mask[1])
+        bits |= _pack(_word_at(source, at, 8 * cell + quad), quad, mask[0], mask[1])
     return np.uint32(bits)
 
 
@@ -169,8 +200,7 @@ def _pixel_by_pixel(
     (image, words), (tiling, tile) = source, where
     per_word = bits_of(words) // bits_of(image)
     per_cell = per_word if mask is None else 32
-    x, bits = tile.x - tiling.anchor_x + cell * per_cell, NONE
-    word = NONE
+    x, bits, word = tile.x - tiling.anchor_x + cell * per_cell, NONE, NONE
     for pixel in range(per_cell):
         part, lane = divide(pixel, per_word)
         value = unsigned(pixel_at(image, constants, tiling, tile.frame, origin, x + pixel))
@@ -204,7 +234,7 @@ def _result_at(
     image, words = result
     bits = bits_of(image) if mask is None else 1
     cell, pixels = divide(x, bits_of(words) // bits)
-    key = straddle(keys, row + cell, pixels * bits) if bits < 32 else keys[unsigned(row + cell)]
+    key = straddle(keys, row + cell, pixels * bits) if pixels else keys[unsigned(row + cell)]
     value = _recode(key, result, coding, mask, False)
     if mask is None:
         return value

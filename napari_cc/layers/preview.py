@@ -1,0 +1,77 @@
+"""A passing layer that shows a result for the part of an image that is in view."""
+
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Layer
+from napari.utils.colormaps import DirectLabelColormap
+
+from ..analysis.source import Region
+from .geometry import place, placement_of
+from .results import Picture, looks_like
+
+_MARK = "napari-cc preview"
+#: Of a larger view, only this much around its centre is previewed.
+_MOST_PIXELS = 2**22
+#: That part moves in steps of this fraction of itself, so that a small pan needs no new preview.
+_STEPS = 8
+
+
+def is_preview(layer: Layer) -> bool:
+    return _MARK in layer.metadata
+
+
+def visible_region(viewer: ViewerModel, layer: Layer) -> Region | None:
+    """The layer's pixels in the current slice, or None if the slice misses it."""
+    dims, shape = viewer.dims, layer.level_shapes[0][: layer.ndim]
+    offset = dims.ndim - layer.ndim
+    displayed = [axis - offset for axis in dims.order if axis >= offset][-dims.ndisplay :]
+    world = np.array(dims.point)
+    world[list(dims.displayed)] = viewer.scene.camera.center[-len(dims.displayed) :]
+    centre = np.rint(layer.world_to_data(world)).astype(np.int64)
+    sides = np.where(np.isin(range(layer.ndim), displayed), shape, 1)
+    if np.any((sides != shape) & ((centre < 0) | (centre >= shape))):
+        return None
+    while sides.prod(dtype=float) > _MOST_PIXELS:
+        sides[sides.argmax()] //= 2
+    step = np.maximum(sides // _STEPS, 1)
+    starts = ((centre - sides // 2) // step * step).clip(0, shape - sides)
+    return tuple(map(slice, starts.tolist(), (starts + sides).tolist()))
+
+
+class PreviewLayer:
+    """Labels are drawn as outlines, so that they show against the labels they came from."""
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = viewer
+        self.layer: Layer | None = None
+        self._kind: object = None
+
+    def show(self, source: Layer, region: Region, picture: Picture) -> None:
+        placement = placement_of(source, [part.start for part in region])
+        kind = (source, picture.is_labels, picture.same_values, picture.data.dtype)
+        if self.layer is not None and kind == self._kind:
+            place(self.layer, placement)
+            self.layer.data = picture.data
+            if not (picture.is_labels or picture.same_values):
+                self.layer.reset_contrast_limits_range()
+                self.layer.reset_contrast_limits()
+            return
+        self.remove()
+        options: dict[str, Any] = {"blending": "translucent"}
+        if picture.is_labels:
+            colours = DirectLabelColormap(color_dict={None: "yellow", 0: "transparent"})
+            options = {"colormap": colours, "opacity": 1}
+        options |= {"name": f"{source.name} (preview)", "metadata": {_MARK: True}}
+        layer = looks_like(source, picture, placement | options)
+        if picture.is_labels:
+            layer.contour, layer.editable = 1, False
+        selected = list(self._viewer.layers.selection)
+        self.layer, self._kind = self._viewer.add_layer(layer), kind
+        self._viewer.layers.selection = selected
+
+    def remove(self) -> None:
+        layer, self.layer, self._kind = self.layer, None, None
+        if layer is not None and layer in self._viewer.layers:
+            self._viewer.layers.remove(layer)

@@ -1,0 +1,67 @@
+"""Show an array that was computed from a layer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer
+from napari.utils.events import Event
+
+from .edits import EditWatcher
+
+
+class Picture(NamedTuple):
+    data: np.ndarray
+    is_labels: bool
+    #: Its values mean what the source's do, so it takes the source's contrast or colours.
+    same_values: bool = True
+    #: An image of an RGB source has that colour axis too.
+    keeps_colour: bool = True
+
+
+def looks_like(source: Layer, picture: Picture, options: dict[str, Any]) -> Layer:
+    """A new layer, drawn as `source` is where that makes sense."""
+    style: dict[str, Any] = {}
+    if picture.is_labels:
+        if picture.same_values and isinstance(source, Labels):
+            style = {"colormap": source.colormap, "opacity": source.opacity}
+        data = picture.data.view(np.uint8) if picture.data.dtype == bool else picture.data
+        return Labels(data, **style | options)
+    if isinstance(source, Image):
+        style = {"colormap": source.colormap, "blending": source.blending}
+        if picture.same_values:
+            style |= {"contrast_limits": source.contrast_limits, "gamma": source.gamma}
+    rgb = picture.keeps_colour and getattr(source, "rgb", False)
+    return Image(picture.data, rgb=rgb, **style | options)
+
+
+class ResultLayers:
+    """A result replaces the last one of its name and source, unless that was edited or renamed."""
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = viewer
+        self._replaceable: dict[Layer, tuple[tuple[int, str], str, EditWatcher]] = {}
+        viewer.layers.events.removed.connect(self._on_removed)
+
+    def show(self, source: Layer, layer: Layer) -> Layer:
+        key, layers = (id(source), layer.name), self._viewer.layers
+        position = len(layers)
+        for earlier, (earlier_key, name, _) in list(self._replaceable.items()):
+            if earlier_key == key and earlier.name == name:
+                position = layers.index(earlier)
+                layers.remove(earlier)
+        layers.insert(position, layer)
+        watcher = EditWatcher(layer, lambda: self._release(layer))
+        self._replaceable[layer] = (key, layer.name, watcher)
+        return layer
+
+    def _release(self, layer: Layer) -> None:
+        if layer in self._replaceable:
+            self._replaceable.pop(layer)[2].close()
+
+    def _on_removed(self, event: Event) -> None:
+        orphans = [
+            each for each, (key, *_) in self._replaceable.items() if key[0] == id(event.value)
+        ]
+        for layer in [event.value, *orphans]:
+            self._release(layer)

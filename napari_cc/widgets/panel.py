@@ -1,0 +1,67 @@
+"""What all panels share: a job on some layers runs in the background, or fails with a message."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from magicgui.widgets import Container
+from napari.components import ViewerModel
+from napari.layers import Layer
+
+from ..analysis.steps import Steps
+from ..layers.edits import EditWatcher
+from ..layers.results import ResultLayers
+from ..layers.source import unwrapped
+from .controls import RunControl
+from .worker import EXPLAINED
+
+
+class Job(NamedTuple):
+    inputs: Sequence[Layer]
+    steps: Steps[Any]
+    #: Gets the steps' outcome, on the GUI thread.
+    on_done: Callable[[Any], None]
+
+
+class Panel(Container):
+    def __init__(self, viewer: ViewerModel, run_text: str) -> None:
+        super().__init__(labels=False)
+        self.viewer = unwrapped(viewer)
+        self.results = ResultLayers(self.viewer)
+        self.runner = RunControl(run_text, self.run)
+        self.runner.worker.busy_changed.connect(self._stop_watching)
+        self._watchers: list[EditWatcher] = []
+
+    def job(self) -> Job:
+        """What the main button does. Raises ValueError if the controls do not say."""
+        raise NotImplementedError
+
+    def run(self) -> None:
+        """Do what the main button does, in the background."""
+        self.start(self.job)
+
+    def start(self, make_job: Callable[[], Job]) -> None:
+        try:
+            job = make_job()
+        except EXPLAINED as error:
+            self.runner.complain(str(error))
+            return
+        self.runner.worker.start(job.steps, partial(self._finish, job))
+        self._watchers = [EditWatcher(each, partial(self._abandon, each)) for each in job.inputs]
+
+    def _finish(self, job: Job, outcome: object) -> None:
+        self._stop_watching()
+        gone = [layer.name for layer in job.inputs if layer not in self.viewer.layers]
+        if gone:
+            self.runner.complain(f"{gone[0]} was removed during the run.")
+        else:
+            job.on_done(outcome)
+
+    def _abandon(self, layer: Layer) -> None:
+        """A job reads its layers' own arrays, so an edit would make the result wrong."""
+        self.runner.worker.cancel()
+        self.runner.complain(f"{layer.name} changed during the run. Please run again.")
+
+    def _stop_watching(self) -> None:
+        while self._watchers:
+            self._watchers.pop().close()
