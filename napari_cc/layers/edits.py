@@ -15,6 +15,7 @@ class EditWatcher:
         if isinstance(layer, Labels):
             self._connections += [
                 (layer.events.paint, self._edited),
+                (layer.events.labels_update, self._edited),  # `paint` may come before the write
                 (layer.events.set_data, self._redrawn),
             ]
         for event, callback in self._connections:

@@ -123,7 +123,7 @@ def test_a_painted_footprint(panel, viewer, press):
     panel.footprint.layer.value = drawing
     press(panel)
     assert panel.runner.message.value == "mine is empty, so it makes no footprint."
-    drawing.data_setitem(([2, 3, 3], [4, 4, 5]), 1)
+    drawing.data_setitem(tuple(np.array([[2, 3, 3], [4, 4, 5]])), 1)
     assert panel.footprint.caption.value == "2 × 2 pixels"
     press(panel)
     np.testing.assert_array_equal(viewer.layers[-1].data, cc.erode(COINS, [[1, 0], [1, 1]]))
