@@ -11,11 +11,12 @@ from pathlib import Path
 
 import napari_cc as cc
 
-from . import labelling_cpu, labelling_gpu, morphology_cpu, morphology_gpu
+from . import crop, integral, labelling_cpu, labelling_gpu, morphology_cpu, morphology_gpu
 from .harness import Outcome, Row, run_case
 from .inputs import Images
 
-ROWS = [*labelling_cpu.ROWS, *labelling_gpu.ROWS, *morphology_cpu.ROWS, *morphology_gpu.ROWS]
+_TOPICS = [labelling_cpu, labelling_gpu, morphology_cpu, morphology_gpu, integral, crop]
+ROWS: list[Row] = [row for topic in _TOPICS for row in topic.ROWS]
 #: A case this close to its floor has nothing left to gain.
 NEAR_FLOOR = 1.25
 

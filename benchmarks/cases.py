@@ -9,7 +9,7 @@ from typing import Any
 import napari_cc as cc
 
 from .harness import Case
-from .inputs import Array, Images, Named
+from .inputs import Array, Images, Named, size_name
 
 Cases = Callable[[Images], Iterator[tuple[str, Callable[[], Case]]]]
 
@@ -25,6 +25,14 @@ def over(
                 yield name, partial(lambda make: case(make()), make)
 
     return cases
+
+
+def greys(*kinds: tuple[tuple[int, ...], str]) -> Callable[[Images], Iterator[Named]]:
+    """Noise of each (shape, dtype)."""
+    return lambda images: (
+        (f"{dtype} {size_name(shape)}", partial(images.grey, shape, dtype))
+        for shape, dtype in kinds
+    )
 
 
 def library(name: str) -> Any:

@@ -1,6 +1,6 @@
 """Morphology on the GPU, beside NPP, CuPy and pyclesperanto."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -8,16 +8,9 @@ import numpy as np
 import napari_cc as cc
 
 from . import npp
-from .cases import equal, library, over, with_footprints
+from .cases import equal, greys, library, over, with_footprints
 from .harness import Case, Peer, Row
-from .inputs import Array, Images, Named, size_name
-
-
-def _grey(*kinds: tuple[tuple[int, ...], str]) -> Callable[[Images], Iterator[Named]]:
-    return lambda images: (
-        (f"{dtype} {size_name(shape)}", partial(images.grey, shape, dtype))
-        for shape, dtype in kinds
-    )
+from .inputs import Array, Images, Named
 
 
 def _masks(images: Images) -> Iterator[Named]:
@@ -58,11 +51,11 @@ def _fill_holes(mask: Array) -> Case:
     )
 
 
-_HUGE = _grey(((16384, 16384), "u1"), ((16383, 16385), "u1"))
-_LARGE = _grey(
+_HUGE = greys(((16384, 16384), "u1"), ((16383, 16385), "u1"))
+_LARGE = greys(
     ((8192, 8192), "u1"), ((8191, 8195), "u1"), ((8192, 8192), "u2"), ((8192, 8192), "f4")
 )
-_VOLUME = _grey(((512,) * 3, "u2"))
+_VOLUME = greys(((512,) * 3, "u2"))
 
 ROWS = [
     Row("erode grey 3×3", "cuda", 1, with_footprints(_HUGE, [("box", 1)], _erode)),

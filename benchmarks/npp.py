@@ -63,3 +63,11 @@ def erode(image: Array, footprint: Array) -> Array:
         mask = (c_void_p(footprint.data.ptr), _Pair(side, side), _Pair(side // 2, side // 2))
         _call("nppim", "ErodeBorder_8u", *planes, *mask, _REPLICATE)
     return result
+
+
+def integral(image: Array) -> Array:
+    """uint8 to int32, with a leading row and column of zeros."""
+    height, width = image.shape
+    result = library("cupy").empty((height + 1, width + 1), "i4")
+    _call("nppist", "Integral_8u32s", *_plane(image), *_plane(result), _Pair(width, height), 0)
+    return result

@@ -7,8 +7,12 @@ from .operations import Quantized as Quantized
 from .operations import Stats as Stats
 from .operations import TooLargeError as TooLargeError
 from .operations import black_tophat as black_tophat
+from .operations import box_mean as box_mean
+from .operations import box_sum as box_sum
 from .operations import clear_border as clear_border
 from .operations import closing as closing
+from .operations import crop as crop
+from .operations import crop_objects as crop_objects
 from .operations import dilate as dilate
 from .operations import dilate_labels as dilate_labels
 from .operations import erode as erode
@@ -17,10 +21,12 @@ from .operations import fill_holes as fill_holes
 from .operations import footprint as footprint
 from .operations import get_threads as get_threads
 from .operations import gradient as gradient
+from .operations import integral_image as integral_image
 from .operations import keep_labels as keep_labels
 from .operations import label as label
 from .operations import label_with_stats as label_with_stats
 from .operations import measure as measure
 from .operations import opening as opening
 from .operations import set_threads as set_threads
+from .operations import threshold_local as threshold_local
 from .operations import white_tophat as white_tophat

@@ -3,9 +3,12 @@
 from napari_cc_kernels.cleanup import clear_border, fill_holes, keep_labels
 from napari_cc_kernels.common.errors import GpuError, GpuFallbackWarning, TooLargeError
 from napari_cc_kernels.common.threads import get_threads, set_threads
+from napari_cc_kernels.crop import crop, crop_objects
 from napari_cc_kernels.footprints import footprint
+from napari_cc_kernels.integral import box_sum, integral_image
 from napari_cc_kernels.label import label, label_with_stats
 from napari_cc_kernels.label_morphology import dilate_labels, erode_labels
+from napari_cc_kernels.local import box_mean, threshold_local
 from napari_cc_kernels.measure import measure
 from napari_cc_kernels.morphology import (
     black_tophat,
@@ -26,8 +29,12 @@ __all__ = [
     "Stats",
     "TooLargeError",
     "black_tophat",
+    "box_mean",
+    "box_sum",
     "clear_border",
     "closing",
+    "crop",
+    "crop_objects",
     "dilate",
     "dilate_labels",
     "erode",
@@ -36,11 +43,13 @@ __all__ = [
     "footprint",
     "get_threads",
     "gradient",
+    "integral_image",
     "keep_labels",
     "label",
     "label_with_stats",
     "measure",
     "opening",
     "set_threads",
+    "threshold_local",
     "white_tophat",
 ]

@@ -162,3 +162,44 @@ def fill_holes(image, max_area=None, axes=None):
             if len(walls) == 1 and (max_area is None or hole.sum() <= max_area):
                 frame[hole] = walls[0]
     return result
+
+
+def integral(image, axes, squared=False):
+    """In Python's own integers, or in float64."""
+    table = image.astype(float) if image.dtype.kind == "f" else image.astype(object) + 0
+    table = table * table if squared else table
+    for axis in range(image.ndim) if axes is None else axes:
+        table = table.cumsum(axis)
+    return table
+
+
+def windows(image, sides, border, axes):
+    """Each pixel's window, flattened along a new last axis."""
+    axes = tuple(range(image.ndim)) if axes is None else axes
+    margins = [(0, 0)] * image.ndim
+    for axis, side in zip(axes, sides, strict=True):
+        margins[axis] = (side // 2, (side - 1) // 2)
+    padded = np.pad(image, margins, PAD_MODES[border])
+    return np.lib.stride_tricks.sliding_window_view(padded, sides, axes).reshape(*image.shape, -1)
+
+
+def cut(image, positions, fill):
+    """The pixels at `positions`, a range for some axes by number, and `fill` outside."""
+    for axis, wanted in positions.items():
+        length = image.shape[axis]
+        image = np.insert(image, length, fill, axis)
+        image = image.take([at if 0 <= at < length else length for at in wanted], axis)
+    return image
+
+
+def resized(image, sizes, linear):
+    """Resample some axes, by number. Linear results are float64."""
+    for axis, size in sizes.items():
+        length = image.shape[axis]
+        if linear:
+            centres = (np.arange(size) + 0.5) * length / size - 0.5
+            along = functools.partial(np.interp, centres, np.arange(length))
+            image = np.apply_along_axis(along, axis, image.astype(float))
+        else:
+            image = image.take([(2 * i + 1) * length // (2 * size) for i in range(size)], axis)
+    return image

@@ -1,6 +1,7 @@
 """Checks of plain arguments. Each error names the argument, what it got and what it takes."""
 
 import math
+import sys
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -50,6 +51,25 @@ def count(name: str, value: object) -> int:
         return int(value)  # type: ignore[call-overload]
     error = ValueError if is_number(value) else TypeError
     raise error(f"{name} must be a whole number, 0 or more, got {value!r}")
+
+
+def finite(name: str, value: Any) -> float:
+    if is_number(value) and abs(value) <= sys.float_info.max:
+        return float(value)
+    error = ValueError if is_number(value) else TypeError
+    raise error(f"{name} must be a finite number, got {value!r}")
+
+
+def sizes(name: str, value: Any, ndim: int, *, least: int = 1) -> tuple[int, ...]:
+    """A number of pixels for each of `ndim` axes, from one for all or one for each."""
+    listed = as_tuple(value) * (1 if np.iterable(value) else ndim)
+    if len(listed) == ndim and all(is_integer(n) and least <= n < 2**40 for n in listed):
+        return tuple(map(int, listed))
+    error = ValueError if all(map(is_number, listed)) else TypeError
+    raise error(
+        f"{name} must be one whole number from {least} to 2**40, or one for each of {ndim} axes, "
+        f"got {value!r}"
+    )
 
 
 def per_axis(name: str, value: Any, ndim: int, *, zero: bool = True) -> list[float]:

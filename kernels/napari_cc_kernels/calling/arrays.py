@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Sequence
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -90,6 +91,15 @@ def like(source: Array, result: Array) -> Array:
     if not on_gpu(source):
         return to_host(result)
     return result if on_gpu(result) else cuda.transfer.upload(result)
+
+
+def value_range(array: Array) -> tuple[Any, Any]:
+    """The least and the greatest value, as Python numbers."""
+    if on_gpu(array) or not array.flags.c_contiguous:
+        return array.min().item(), array.max().item()
+    flat, ends = array.ravel(), []
+    for_slices(lambda part: ends.extend((flat[part].min(), flat[part].max())), flat)
+    return np.min(ends).item(), np.max(ends).item()
 
 
 def elementwise(function: Callable[..., Array], result: Array, *arrays: Array) -> Array:

@@ -57,6 +57,34 @@ def axis_numbers(axes: object, name: str = "axes") -> tuple[int, ...]:
     return tuple(map(int, listed))
 
 
+def shared_axes(
+    image: tuple[int, ...], labels: tuple[int, ...], axes: Axes
+) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """From two shapes, the image's axes that the labels have too, and its spatial axes.
+
+    The labels may lack the image's first axes, its last, or all that are not spatial.
+    """
+    every = tuple(range(len(image)))
+    spatial = () if axes is None else spatial_axes(axes, len(image))
+    fitting = {
+        each
+        for each in (every[: len(labels)], every[-len(labels) :], tuple(sorted(spatial)))
+        if tuple(image[axis] for axis in each) == labels and set(spatial) <= set(each)
+    }
+    if not fitting:
+        raise ValueError(
+            f"labels must have the image's shape {image}, or that without its channel axes, "
+            f"got {labels}"
+        )
+    if len(fitting) > 1:
+        raise ValueError(
+            f"labels of shape {labels} fit an image of shape {image} in more than one way: "
+            "pass the image's spatial axes as axes, or put its channels last"
+        )
+    [shared] = fitting
+    return shared, spatial or tuple(shared[axis] for axis in spatial_axes(None, len(labels)))
+
+
 class Layout(NamedTuple):
     """How an array's axes map to a `Grid`. All axis lists are in the array's order."""
 
@@ -85,6 +113,11 @@ class Layout(NamedTuple):
             return in_grid
         position = np.unravel_index(in_grid, self.lengths(self.order))
         return np.ravel_multi_index([position[i] for i in np.argsort(self.order)], self.shape)
+
+    @property
+    def full_grid(self) -> Grid:
+        """The grid with its spatial axes of length 1 left in place."""
+        return Grid(self.grid.frames, *(1, 1, *self.lengths(self.spatial))[-3:])
 
     def lengths(self, axes: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(self.shape[axis] for axis in axes)

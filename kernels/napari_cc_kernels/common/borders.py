@@ -30,6 +30,13 @@ def source_index(index: int, length: int, border: int) -> int:
     return index if index < length else period - index - (border == REFLECT)
 
 
+def padded_indices(length: int, side: int, border: int) -> np.ndarray:
+    """The pixels that a window of `side` passes over, as it slides along a whole axis."""
+    before, after = range(-(side // 2), 0), range(length, length + (side - 1) // 2)
+    ends = [[source_index(index, length, border) for index in end] for end in (before, after)]
+    return np.concatenate([ends[0], np.arange(length), ends[1]], dtype=np.int64, casting="unsafe")
+
+
 def nearest_equivalent(offsets: np.ndarray, length: int, border: int) -> np.ndarray:
     """The shortest offsets that read the same values as `offsets`, from every pixel of an axis."""
     if border in (CONSTANT, REPLICATE):

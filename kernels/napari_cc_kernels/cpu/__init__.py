@@ -1,8 +1,11 @@
 """The CPU back end. `cuda` has the same modules with the same functions."""
 
+import pkgutil
+
 import lazy_loader
 
+ON_GPU = False
+
 __getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__,
-    submodules=["jit", "label", "measure", "morphology", "pixelwise", "runs", "paint", "tally"],
+    __name__, submodules=[module.name for module in pkgutil.iter_modules(__path__)]
 )

@@ -287,3 +287,41 @@ def straddle(typing_context: Any, low: Any, high: Any, bits: Any) -> Any:
         return builder.or_(builder.lshr(args[0], down), builder.shl(args[1], up))
 
     return low(low, low, types.int64), generate
+
+
+@_operation
+def plus(typing_context: Any, a: Any, b: Any) -> Any:
+    """The sum of each pair of lanes. Integers wrap around."""
+    return a(a, a), lambda _, builder, __, args: _add(builder, *args)
+
+
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.add(a, b) if isinstance(a.type.element, ir.IntType) else builder.fadd(a, b)
+
+
+def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    """The given lanes of `vector`, where one past the last stands for 0."""
+    order = ir.Constant(ir.VectorType(_LANE, len(lanes)), lanes)
+    return builder.shuffle_vector(vector, ir.Constant(vector.type, None), order)
+
+
+@_operation
+def running_sum(typing_context: Any, vector: Any) -> Any:
+    """In each lane, the sum of the lanes up to it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, lanes = args[0], vector.lanes
+        for half in (2**step for step in range(lanes.bit_length() - 1)):
+            # The upper half of each group of lanes takes the total of its lower half.
+            totals = [lane // half * half - 1 if lane & half else lanes for lane in range(lanes)]
+            sums = _add(builder, sums, _pick(builder, sums, totals))
+        return sums
+
+    return vector(vector), generate
+
+
+@_operation
+def last(typing_context: Any, vector: Any) -> Any:
+    """The last lane in every lane."""
+    lanes = [vector.lanes - 1] * vector.lanes
+    return vector(vector), lambda _, builder, __, args: _pick(builder, args[0], lanes)

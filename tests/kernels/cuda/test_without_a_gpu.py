@@ -10,14 +10,21 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import napari_cc_kernels.cuda
-from napari_cc_kernels.common import holes, nearest
+from napari_cc_kernels.common import holes, local, nearest
 
 pytest.importorskip("numba_cuda")
 OLDEST_GPU = (7, 5)
-PER_PIXEL = [holes.check_walls, holes.fill_pixel, nearest.grow_pixel]
+PER_PIXEL = [
+    holes.check_walls,
+    holes.fill_pixel,
+    nearest.grow_pixel,
+    local.write_mean,
+    local.write_mask,
+]
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +57,10 @@ def test_every_kernel_compiles_to_ptx_that_takes_what_we_pass(simulation, monkey
         for value in vars(importlib.import_module(module.name)).values()
         if isinstance(value, Kernel)
     }
-    for function in PER_PIXEL:
-        kernel = package.pixelwise.kernel_over(function)
+    made = [*map(package.pixelwise.kernel_over, PER_PIXEL)]
+    for dtype in ("u4", "u8", "f8"):
+        made += package.integral.kernels_for(np.dtype(dtype))
+    for kernel in made:
         kernels[kernel.function.__module__, kernel.function.__qualname__] = kernel
     launches = pickle.loads(simulation[1].read_bytes())
     assert {key[:2] for key in launches} == set(kernels)

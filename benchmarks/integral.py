@@ -1,0 +1,70 @@
+"""Integral images and local thresholds, beside OpenCV, scikit-image, NPP, CuPy and cuCIM."""
+
+from functools import partial
+
+import numpy as np
+
+import napari_cc as cc
+
+from . import npp
+from .cases import equal, greys, library, over
+from .harness import Case, Peer, Row
+from .inputs import Array
+
+
+def _fitting_int32(image: Array) -> Array:
+    """The peers' sums are int32, and wrap silently."""
+    return image // (255 * image.size // 2**31 + 1)
+
+
+def _integral_on_cpu(image: Array) -> Case:
+    opencv = library("cv2")
+    if image.dtype == np.uint8:
+        image, dtype, depth = _fitting_int32(image), np.int32, opencv.CV_32S
+    else:
+        dtype, depth = np.float64, opencv.CV_64F
+    ours = partial(cc.integral_image, image, dtype=dtype, padded=True, device="cpu")
+    peer = Peer(partial(opencv.integral, image, sdepth=depth), partial(np.allclose, rtol=1e-12))
+    return Case(image, ours, {"OpenCV": peer})
+
+
+def _integral_on_gpu(image: Array) -> Case:
+    image = _fitting_int32(image)
+    peers = {
+        "NPP": Peer(partial(npp.integral, image), equal),
+        "CuPy": Peer(
+            lambda: image.cumsum(0, "i4").cumsum(1, "i4"), lambda a, b: equal(a[1:, 1:], b)
+        ),
+    }
+    return Case(image, partial(cc.integral_image, image, dtype="i4", padded=True), peers)
+
+
+def _sauvola(image: Array, size: int) -> Case:
+    on_host = isinstance(image, np.ndarray)
+    name, module = ("scikit-image", "skimage") if on_host else ("cuCIM", "cucim.skimage")
+    level = partial(library(f"{module}.filters").threshold_sauvola, image, size, r=128)
+    # For some dtypes the peers round to float32, which moves pixels that are at their threshold.
+    peer = Peer(lambda: image > level(), lambda ours, theirs: (ours != theirs).mean() < 1e-3)
+    device = "cpu" if on_host else "cuda"
+    ours = partial(cc.threshold_local, image, size, "sauvola", r=128, device=device)
+    return Case(image, ours, {name: peer})
+
+
+_SHAPES = [(256, 256), (1023, 1025), (4096, 4096), (8192, 8192)]
+_PLANES = greys(*((shape, dtype) for dtype in ("u1", "f4") for shape in _SHAPES))
+_LARGE = greys(((8192, 8192), "u1"), ((8191, 8195), "u1"))
+_PAGES = greys(
+    ((256, 256), "u1"),
+    ((2047, 2049), "u2"),
+    ((4096, 4096), "u1"),
+    ((2048, 2048), "f4"),
+    ((128,) * 3, "u1"),
+)
+
+ROWS = [
+    Row("integral image", "cpu", 2, over(_PLANES, _integral_on_cpu)),
+    Row("Sauvola, 15 wide", "cpu", 10, over(_PAGES, partial(_sauvola, size=15))),
+    Row("Sauvola, 101 wide", "cpu", 10, over(_PAGES, partial(_sauvola, size=101))),
+    Row("integral image", "cuda", 5, over(_LARGE, _integral_on_gpu)),
+    Row("Sauvola, 15 wide", "cuda", None, over(_LARGE, partial(_sauvola, size=15))),
+]

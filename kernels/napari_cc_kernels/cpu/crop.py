@@ -1,0 +1,207 @@
+"""Cut and resample all boxes in one parallel pass."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..common.bits import divide, unsigned
+from ..common.jitable import jitable
+from ..common.numbers import cast
+from ..common.taps import (
+    Crops,
+    Owners,
+    Taps,
+    Values,
+    first_item,
+    first_pixel,
+    is_inside,
+    is_owned,
+    joined,
+    mix,
+    rounded,
+    size_of,
+    write_taps,
+)
+from ..common.threads import run_all, split, threads_for
+from ..common.types import Array
+from .jit import kernel
+
+_COPY_ONE_BYTE, _MIX_ONE_ITEM, _START_ONE_BOX = 0.15, 1, 300  # nanoseconds, roughly
+_PARTS_PER_THREAD = 4
+_NOTHING = -2  # no position, not even outside
+
+
+class _Job(NamedTuple):
+    crops: Crops
+    owners: Owners
+    values: Values
+    out: Array
+
+
+class _Scratch(NamedTuple):
+    """The taps of the current box, and again for each item (pixel and channel) of an output row."""
+
+    taps: Taps
+    items: Taps
+    lines: Array  # source rows resampled along x: two from each of two planes
+
+
+class _Box(NamedTuple):
+    number: int
+    pixel: int  # where its frame starts in the image
+    label: int  # and in the labels
+    width: int
+    x_taps: int
+    plain: bool  # every position is read
+
+
+def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, out: Array) -> None:
+    """Fill the flat `out`, by nearest neighbours unless `weights` gives a dtype to mix in."""
+    job, count = _Job(crops, owners, values, out), len(crops.boxes)
+    longest = max(crops.size) or int(crops.own_sizes().max())
+    cost = count * _START_ONE_BOX + (out.size * _MIX_ONE_ITEM if weights else 0)
+    cost += out.nbytes * _COPY_ONE_BYTE
+    threads = threads_for(cost)
+    parts = threads * _PARTS_PER_THREAD if threads > 1 else 1
+    shares = -(-parts // count)  # of each box, when there are few
+
+    def taps(length: int) -> Taps:
+        mixed = length if weights else 0
+        return Taps(np.empty(length, "i8"), np.empty(mixed, "i8"), np.empty(mixed, weights or "f4"))
+
+    def work(part: tuple[int, int]) -> None:
+        items = taps(longest * crops.channels)
+        lines = np.empty((4, len(items.weight)), items.weight.dtype)
+        scratch = _Scratch(taps(3 * longest), items, lines)
+        (_mix_boxes if weights else _copy_boxes)(job, scratch, part, shares)
+
+    run_all(work, split(count * shares, parts), cost)
+
+
+@jitable
+def _prepare(crops: Crops, scratch: _Scratch, box: int) -> None:
+    taps, items = scratch.taps, scratch.items
+    write_taps(box, (0, 1), 0, crops, taps)
+    depth, height, width = size_of(crops, box)
+    for channel in range(crops.channels):
+        for x in range(width):
+            tap, item = unsigned(depth + height + x), unsigned(x * crops.channels + channel)
+            items.near[item] = taps.near[tap] * crops.channels + channel
+            if len(taps.weight):
+                items.far[item] = taps.far[tap] * crops.channels + channel
+                items.weight[item] = taps.weight[tap]
+
+
+@jitable
+def _box(job: _Job, number: int, repeat: int) -> _Box:
+    crops, (depth, height, width) = job.crops, size_of(job.crops, number)
+    pixel = first_pixel(crops, crops.frames, number, repeat)
+    label = first_pixel(crops, job.owners.frames, number, 0)
+    plain = len(job.owners.ids) == 0 and is_inside(crops, number)
+    return _Box(number, pixel, label, width, depth + height, plain)
+
+
+@jitable
+def _rows(crops: Crops, box: int, share: int, shares: int) -> range:
+    """This share of a box's output rows, counted through its planes and frames."""
+    depth, height, _ = size_of(crops, box)
+    rows = crops.repeats * depth * height
+    return range(rows * share // shares, rows * (share + 1) // shares)
+
+
+@kernel
+def _copy_boxes(job: _Job, scratch: _Scratch, part: tuple[int, int], shares: int) -> None:
+    crops, near = job.crops, scratch.taps.near
+    for task in range(*part):
+        number, share = divide(task, shares)
+        _prepare(crops, scratch, number)
+        depth, height, width = size_of(crops, number)
+        items, rows = width * crops.channels, _rows(crops, number, share, shares)
+        y = height
+        for row in rows if width else range(0):
+            if y == height:
+                plane, y = divide(row, height)
+                box, z = _box(job, number, plane // depth), plane % depth
+            out = job.out[first_item(crops, number) + row * items :][:items]
+            _copy_row(job, scratch, box, joined(near[z], near[depth + y]), out)
+            y += 1
+
+
+@jitable
+def _copy_row(job: _Job, scratch: _Scratch, box: _Box, row: int, out: Array) -> None:
+    channels, near = job.crops.channels, scratch.items.near
+    pixels = job.values.pixels[(box.pixel + row) * channels :]
+    if not box.plain:
+        for x in range(box.width):
+            position = joined(row, scratch.taps.near[unsigned(box.x_taps + x)])
+            owned = is_owned(job.owners, box.number, box.label, position)
+            for item in range(unsigned(x * channels), unsigned((x + 1) * channels)):
+                fill = cast(out, job.values.fill)
+                out[item] = cast(out, pixels[unsigned(near[item])]) if owned else fill
+    elif job.crops.size[0] == 0 and near[len(out) - 1] - near[0] == len(out) - 1:
+        pixels = pixels[near[0] :]
+        for item in range(unsigned(len(out))):
+            out[item] = pixels[item]
+    else:
+        for item in range(unsigned(len(out))):
+            out[item] = pixels[unsigned(near[item])]
+
+
+@kernel
+def _mix_boxes(job: _Job, scratch: _Scratch, part: tuple[int, int], shares: int) -> None:
+    crops, taps, lines = job.crops, scratch.taps, scratch.lines
+    depth, height, width = crops.size
+    items = width * crops.channels
+    for task in range(*part):
+        number, share = divide(task, shares)
+        _prepare(crops, scratch, number)
+        y = height
+        for row in _rows(crops, number, share, shares):
+            if y == height:
+                plane, y = divide(row, height)
+                box, z = _box(job, number, plane // depth), plane % depth
+                held, upper = (_NOTHING, _NOTHING), 0
+            # Going down, the lower line often becomes the upper one.
+            wanted, two_planes = (
+                (taps.near[depth + y], taps.far[depth + y]),
+                taps.near[z] != taps.far[z],
+            )
+            if held[0] != wanted[0] and held[1] == wanted[0]:
+                held, upper = (held[1], held[0]), 1 - upper
+            for side in range(2):
+                if held[side] != wanted[side]:
+                    for far in range(1 + two_planes):
+                        source = joined(taps.far[z] if far else taps.near[z], wanted[side])
+                        _mix_row(job, scratch, box, source, lines[2 * far + (upper ^ side), :items])
+            held = wanted
+            out = job.out[first_item(crops, number) + row * items :][:items]
+            down, deep = taps.weight[depth + y], taps.weight[z]
+            a, b, c, d = lines[upper], lines[1 - upper], lines[2 + upper], lines[3 - upper]
+            if two_planes:
+                for i in range(unsigned(items)):
+                    front, back = mix(taps, a[i], b[i], down), mix(taps, c[i], d[i], down)
+                    out[i] = rounded(taps, job.values, mix(taps, front, back, deep))
+            else:
+                for i in range(unsigned(items)):
+                    out[i] = rounded(taps, job.values, mix(taps, a[i], b[i], down))
+            y += 1
+
+
+@jitable
+def _mix_row(job: _Job, scratch: _Scratch, box: _Box, row: int, line: Array) -> None:
+    channels, taps, items = job.crops.channels, scratch.taps, scratch.items
+    pixels = job.values.pixels[(box.pixel + row) * channels :]
+    if box.plain:
+        for item in range(unsigned(len(line))):
+            left, right = pixels[unsigned(items.near[item])], pixels[unsigned(items.far[item])]
+            line[item] = mix(taps, cast(line, left), cast(line, right), items.weight[item])
+        return
+    fill = cast(line, job.values.fill)
+    for x in range(box.width):
+        tap = unsigned(box.x_taps + x)
+        has_near = is_owned(job.owners, box.number, box.label, joined(row, taps.near[tap]))
+        has_far = is_owned(job.owners, box.number, box.label, joined(row, taps.far[tap]))
+        for item in range(unsigned(x * channels), unsigned((x + 1) * channels)):
+            near = cast(line, pixels[unsigned(items.near[item])]) if has_near else fill
+            far = cast(line, pixels[unsigned(items.far[item])]) if has_far else fill
+            line[item] = mix(taps, near, far, items.weight[item])

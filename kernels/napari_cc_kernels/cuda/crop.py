@@ -1,0 +1,187 @@
+"""Cut and resample all boxes in one launch. A thread takes one column of a strip of rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..common.bits import divide, unsigned
+from ..common.numbers import cast
+from ..common.taps import (
+    Crops,
+    Owners,
+    Taps,
+    Values,
+    first_item,
+    first_pixel,
+    is_inside,
+    is_owned,
+    joined,
+    mix,
+    rounded,
+    size_of,
+    write_taps,
+)
+from ..common.types import Array
+from .device import SIMULATED, arrays
+from .runtime import WARP, Kernel, device_function, share_of
+from .transfer import upload
+
+_STRIP = 2 if SIMULATED else 32  # rows
+
+
+class _Job(NamedTuple):
+    crops: Crops
+    owners: Owners
+    values: Values
+    taps: Taps
+    #: If crops differ in size, the first tap and the first thread of each, and then the totals.
+    firsts: Array
+    out: Array
+
+
+class _Column(NamedTuple):
+    box: int
+    item: int  # where its frame and channel start in the image
+    label: int  # where its frame starts in the labels
+    z_tap: int
+    y_tap: int  # of its first row
+    x_tap: int
+    rows: int
+    out: int
+    out_stride: int
+
+
+def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, out: Array) -> None:
+    """Fill the flat `out`, by nearest neighbours unless `weights` gives a dtype to mix in.
+
+    The lists of boxes, frames and ids are on the host.
+    """
+    xp, count = arrays(), len(crops.boxes)
+    depth, height, width = crops.size if crops.size[0] else crops.own_sizes().T
+    strips = crops.repeats * depth * -(-height // _STRIP)
+    needs = np.array([depth + height + width, strips * width * crops.channels])
+    firsts = np.zeros((2, 0 if crops.size[0] else count + 1), np.int64)
+    if firsts.size:
+        needs.cumsum(axis=1, out=firsts[:, 1:])
+    total_taps, threads = (firsts[:, -1] if firsts.size else needs * count).tolist()
+    mixed = total_taps if weights else 0
+    taps = Taps(xp.empty(total_taps, "i8"), xp.empty(mixed, "i8"), xp.empty(mixed, weights or "f4"))
+    job = _Job(_uploaded(crops), _uploaded(owners), values, taps, upload(firsts), out)
+    _find_taps[count * WARP](job)
+    (_mix_columns if weights else _copy_columns)[threads](job, threads)
+
+
+def _uploaded(fields: Any) -> Any:
+    return fields._make(upload(each) if type(each) is np.ndarray else each for each in fields)
+
+
+@device_function
+def _first_tap(job: _Job, box: int) -> int:
+    depth, height, width = job.crops.size
+    return box * (depth + height + width) if depth else job.firsts[0, box]
+
+
+@Kernel
+def _find_taps(job: _Job) -> None:
+    for thread in share_of(len(job.crops.boxes) * WARP):
+        box, lane = divide(thread, WARP)
+        write_taps(box, (lane, WARP), _first_tap(job, box), job.crops, job.taps)
+
+
+@device_function
+def _column(job: _Job, thread: int, threads: int) -> _Column:
+    crops = job.crops
+    if crops.size[0]:
+        box, rest = divide(thread, divide(threads, len(crops.boxes))[0])
+    else:
+        box, after = 0, len(crops.boxes)
+        while after - box > 1:
+            middle = (box + after) >> 1
+            box, after = (middle, after) if job.firsts[1, middle] <= thread else (box, middle)
+        rest = thread - job.firsts[1, box]
+    depth, height, width = size_of(crops, box)
+    items = width * crops.channels
+    rest, item = divide(rest, items)
+    plane, strip = divide(rest, (height + _STRIP - 1) // _STRIP)
+    (repeat, z), (x, channel) = divide(plane, depth), divide(item, crops.channels)
+    tap, y = _first_tap(job, box), strip * _STRIP
+    return _Column(
+        box,
+        first_pixel(crops, crops.frames, box, repeat) * crops.channels + channel,
+        first_pixel(crops, job.owners.frames, box, 0),
+        tap + z,
+        tap + depth + y,
+        tap + depth + height + x,
+        min(_STRIP, height - y),
+        first_item(crops, box) + (plane * height + y) * items + item,
+        items,
+    )
+
+
+@device_function
+def _read(job: _Job, column: _Column, position: int, like: Array) -> Any:
+    if is_owned(job.owners, column.box, column.label, position):
+        return cast(like, job.values.pixels[unsigned(column.item + position * job.crops.channels)])
+    return cast(like, job.values.fill)
+
+
+@Kernel
+def _copy_columns(job: _Job, threads: int) -> None:
+    for thread in share_of(threads):
+        column, near = _column(job, thread, threads), job.taps.near
+        line = joined(near[column.z_tap], near[column.x_tap])
+        for y in range(column.rows):
+            value = _read(job, column, joined(line, near[unsigned(column.y_tap + y)]), job.out)
+            job.out[unsigned(column.out + y * column.out_stride)] = value
+
+
+@device_function
+def _mix_plane(job: _Job, column: _Column, sides: tuple[int, int], across: Any, y: int) -> Any:
+    taps, tap, (left, right) = job.taps, unsigned(column.y_tap + y), sides
+    top, bottom, like = taps.near[tap], taps.far[tap], taps.weight
+    a, b = _read(job, column, joined(left, top), like), _read(job, column, joined(right, top), like)
+    c = _read(job, column, joined(left, bottom), like)
+    d = _read(job, column, joined(right, bottom), like)
+    return mix(taps, mix(taps, a, b, across), mix(taps, c, d, across), taps.weight[tap])
+
+
+@device_function
+def _mix_plain_column(job: _Job, column: _Column, sides: tuple[int, int], across: Any) -> None:
+    """The usual case, without its tests: one plane, and every position is read."""
+    taps, pixels, channels = job.taps, job.values.pixels, job.crops.channels
+    left, right = column.item + sides[0] * channels, column.item + sides[1] * channels
+    tap, out, like = column.y_tap, column.out, taps.weight
+    while tap < column.y_tap + column.rows:
+        top, bottom = taps.near[unsigned(tap)] * channels, taps.far[unsigned(tap)] * channels
+        a, b = pixels[unsigned(left + top)], pixels[unsigned(right + top)]
+        c, d = pixels[unsigned(left + bottom)], pixels[unsigned(right + bottom)]
+        upper = mix(taps, cast(like, a), cast(like, b), across)
+        lower = mix(taps, cast(like, c), cast(like, d), across)
+        value = mix(taps, upper, lower, taps.weight[unsigned(tap)])
+        job.out[unsigned(out)] = rounded(taps, job.values, value)
+        tap, out = tap + 1, out + column.out_stride
+
+
+@Kernel
+def _mix_columns(job: _Job, threads: int) -> None:
+    for thread in share_of(threads):
+        column, taps = _column(job, thread, threads), job.taps
+        left, right, across = (
+            taps.near[column.x_tap],
+            taps.far[column.x_tap],
+            taps.weight[column.x_tap],
+        )
+        near, far = taps.near[column.z_tap], taps.far[column.z_tap]
+        front, back = (
+            (joined(near, left), joined(near, right)),
+            (joined(far, left), joined(far, right)),
+        )
+        if near == far and len(job.owners.ids) == 0 and is_inside(job.crops, column.box):
+            _mix_plain_column(job, column, front, across)
+            continue
+        for y in range(column.rows):
+            value = _mix_plane(job, column, front, across, y)
+            if near != far:
+                behind = _mix_plane(job, column, back, across, y)
+                value = mix(taps, value, behind, taps.weight[column.z_tap])
+            job.out[unsigned(column.out + y * column.out_stride)] = rounded(taps, job.values, value)

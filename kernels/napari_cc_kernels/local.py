@@ -1,0 +1,224 @@
+"""Means and thresholds over a window around each pixel.
+
+Windows are summed one axis at a time. An axis is cut into blocks as long as the window, so each
+window is the end of one block plus the start of the next (van Herk's idea for minima). As with an
+integral image, the cost ignores the window's size. But nothing is subtracted, so a NaN or a huge
+value reaches only its own windows, and every device adds in the same order.
+"""
+
+import math
+from collections.abc import Sequence
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from .calling.arguments import choice, finite, sizes
+from .calling.arrays import accept, to_backend, value_range
+from .calling.axes import Axes, Layout, layout_of, spatial_axes
+from .calling.demand import Demand
+from .calling.devices import dispatch
+from .common.borders import BORDERS, padded_indices
+from .common.local import Rule, write_mask, write_mean
+from .common.numbers import SQUARE, VALUE, summable
+from .common.types import Array
+
+METHODS = ("mean", "niblack", "sauvola")
+_SUM_ONE_PIXEL = 0.8  # nanoseconds for each axis and power, roughly
+#: A window may be four times as long as its axis, or this long.
+_ALWAYS_ALLOWED = 1024
+
+
+def box_mean(
+    image: Array,
+    size: int | Sequence[int],
+    *,
+    border: str = "reflect",
+    axes: Axes = None,
+    device: str = "auto",
+) -> Array:
+    """Average over a box around each pixel, at a cost that does not grow with the box.
+
+    Parameters
+    ----------
+    image : array
+        Of bool, integer or float dtype. A NaN affects only the boxes that hold it.
+    size : int or sequence of int
+        The box's side, for all of `axes` or for each. Its cell ``size // 2`` lies on the pixel.
+    border : {"reflect", "reflect101", "replicate", "wrap"}
+        As for `erode`.
+    axes, device
+        As for `label`.
+
+    Returns
+    -------
+    array of float64
+
+    Examples
+    --------
+    >>> box_mean([3, 0, 0, 6], 3)
+    array([2., 1., 2., 4.])
+    """
+    image = accept(image, "image")
+    return _over_windows(image, _windows(image, size, border, axes), None, device)
+
+
+def threshold_local(
+    image: Array,
+    size: int | Sequence[int],
+    method: str = "mean",
+    *,
+    offset: float = 0,
+    k: float = 0.2,
+    r: float | None = None,
+    border: str | None = None,
+    axes: Axes = None,
+    device: str = "auto",
+) -> Array:
+    """Mark the pixels above a threshold that follows the mean and spread of their surroundings.
+
+    Parameters
+    ----------
+    image, size, axes, device
+        As for `box_mean`. A pixel whose window holds NaN or infinity is background.
+    method : {"mean", "niblack", "sauvola"}
+        With the window's mean m and standard deviation s, the threshold is m, ``m - k * s`` or
+        ``m * (1 + k * (s / r - 1))``.
+    offset : float
+        Is taken from the threshold.
+    k : float
+    r : float, optional
+        The largest standard deviation to expect. By default half the range of an integer dtype,
+        or 1 for floats.
+    border : str, optional
+        As for `box_mean`. By default scikit-image's: "reflect" for the mean, else "reflect101".
+
+    Returns
+    -------
+    array of bool
+
+    Examples
+    --------
+    >>> threshold_local([1, 5, 1, 7, 9, 7], 3)
+    array([False,  True, False,  True,  True, False])
+    """
+    image = accept(image, "image")
+    method, k = choice("method", method, METHODS), finite("k", k)
+    if r is None:
+        r = {"b": 0.5, "f": 1}.get(image.dtype.kind, (2 ** (8 * image.itemsize) - 1) / 2)
+    if finite("r", r) <= 0:
+        raise ValueError(f"r must be above 0, got {r!r}")
+    if border is None:
+        border = "reflect" if method == "mean" else "reflect101"
+    windows = _windows(image, size, border, axes)
+    weights = {"mean": {}, "niblack": {"niblack": -k}, "sauvola": {"gain": -k, "sauvola": k / r}}
+    rule = Rule(0, 0, offset=finite("offset", offset), **weights[method])
+    return _over_windows(image, windows, rule._make(map(float, rule)), device)
+
+
+class _Windows(NamedTuple):
+    layout: Layout
+    sides: tuple[int, ...]  # for the spatial axes, in the array's order
+    border: int
+
+
+def _windows(image: Array, size: object, border: object, axes: Axes) -> _Windows:
+    spatial = spatial_axes(axes, image.ndim)
+    sides = dict(zip(spatial, sizes("size", size, len(spatial)), strict=True))
+    for axis, side in sides.items():
+        if side > (most := max(4 * image.shape[axis], _ALWAYS_ALLOWED)):
+            raise ValueError(
+                f"size must be at most {most} on an axis of length {image.shape[axis]}, got {side}"
+            )
+    layout = layout_of(image.shape, spatial)
+    border = BORDERS.index(choice("border", border, BORDERS[1:]))
+    return _Windows(layout, tuple(sides[axis] for axis in layout.thick) or (1,), border)
+
+
+def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, device: str) -> Array:
+    """The mean of each window, or given a `threshold`, a mask."""
+    layout, sides = windows.layout, windows.sides
+    dtype = np.dtype(np.float64 if threshold is None else bool)
+    powers = 2 if threshold and (threshold.niblack or threshold.sauvola) else 1
+    shape = (layout.grid.frames, *layout.grid[-len(sides) :])
+    cost = image.size * _SUM_ONE_PIXEL * (len(sides) * powers + 1)
+
+    def work(backend: ModuleType) -> Array:
+        stack = layout.stack(image, backend).reshape(shape)
+        out = np.empty_like(stack, dtype)
+        if stack.size:
+            pixels, origin = _near_zero(stack)
+            exact = pixels.dtype.kind != "f" and pixels.itemsize <= 2
+            rule = (threshold or Rule(0, 0))._replace(
+                count=float(math.prod(sides)),
+                origin=float(origin),
+                rounding=2.0**-52 * (2 if exact else 2 + sum(sides)),
+            )
+            _fill(backend, pixels, windows, (rule, powers), out, cost)
+        return layout.unstack(out, image)
+
+    scratch = 16 * powers * min(sides[0], shape[1]) * math.prod(shape[2:])
+    demand = Demand("Averaging", image.size * dtype.itemsize, scratch, cost)
+    return dispatch(work, image, device, demand)
+
+
+def _near_zero(stack: Array) -> tuple[Array, int]:
+    """Pixels that float64 holds exactly, and what was taken from them to that end."""
+    if stack.dtype.kind == "b":
+        return (stack.view(np.uint8) != 0).view(np.uint8), 0
+    if stack.dtype.kind == "f" or stack.itemsize <= 2:
+        return summable(stack, squared=False)[0], 0
+    low, high = value_range(stack)
+    if high - low > 2**53:
+        raise ValueError(
+            f"image must span at most 2**53, got integers from {low} to {high}: "
+            "convert it to float if rounding is acceptable"
+        )
+    if low == 0:
+        return stack, 0
+    return (stack - stack.dtype.type(low)).view(f"u{stack.itemsize}"), low
+
+
+def _fill(
+    backend: ModuleType,
+    pixels: Array,
+    windows: _Windows,
+    formula: tuple[Rule, int],
+    out: Array,
+    cost: float,
+) -> None:
+    """Work in bands: several whole frames, or whole blocks of the first axis of one frame."""
+    (rule, powers), sides, summing = formula, windows.sides, backend.window_sums
+    frames, length, *inner = pixels.shape
+    row = math.prod(inner)
+    rows = min(max(summing.BAND // (row * sides[0]), 1) * sides[0], length)
+    group = min(max(summing.BAND // (row * length), 1), frames)
+    bands_per_frame = -(-length // rows)
+    reads = [
+        to_backend(padded_indices(n, side, windows.border), backend)
+        for n, side in zip(pixels.shape[1:], sides, strict=True)
+    ]
+    pixels, out = pixels.reshape(frames, length, row), out.reshape(frames, length, row)
+
+    def fill(bands: range) -> None:
+        buffers = np.empty_like(out, np.float64, shape=(2, powers * group * rows * row))
+        for band in bands:
+            frame, top = band // bands_per_frame * group, band % bands_per_frame * rows
+            part = np.s_[frame : frame + group, top : top + rows]
+            target, source = out[part], pixels[part[0]]
+            sums, spare = buffers[:, : powers * target.size]
+            window_rows = reads[0][top : top + target.shape[1] + sides[0] - 1]
+            for kind, each in zip((VALUE, SQUARE), sums.reshape(-1, *target.shape), strict=False):
+                summing.add_up(source, kind, window_rows, each)
+            for axis, n in enumerate(inner, 1):
+                lines = (-1, n, math.prod(inner[axis:]))
+                summing.add_up(sums.reshape(lines), VALUE, reads[axis], spare.reshape(lines))
+                sums, spare = spare, sums
+            size, flat = target.size, target.reshape(-1)
+            if out.dtype.kind == "f":
+                backend.pixelwise.for_each(write_mean, size, (sums, rule, flat), 0)
+            else:
+                arguments = (pixels[part].reshape(-1), sums[:size], sums[size:], rule, flat)
+                backend.pixelwise.for_each(write_mask, size, arguments, 0)
+
+    summing.share_out(fill, -(-frames // group) * bands_per_frame, cost)
