@@ -20,9 +20,9 @@ def _fitting_int32(image: Array) -> Array:
 def _integral_on_cpu(image: Array) -> Case:
     opencv = library("cv2")
     if image.dtype == np.uint8:
-        image, dtype, depth = _fitting_int32(image), np.int32, opencv.CV_32S
+        image, dtype, depth = _fitting_int32(image), "i4", opencv.CV_32S
     else:
-        dtype, depth = np.float64, opencv.CV_64F
+        dtype, depth = "f8", opencv.CV_64F
     ours = partial(cc.integral_image, image, dtype=dtype, padded=True, device="cpu")
     peer = Peer(partial(opencv.integral, image, sdepth=depth), partial(np.allclose, rtol=1e-12))
     return Case(image, ours, {"OpenCV": peer})

@@ -111,9 +111,13 @@ def threshold_local(
     if border is None:
         border = "reflect" if method == "mean" else "reflect101"
     windows = _windows(image, size, border, axes)
-    weights = {"mean": {}, "niblack": {"niblack": -k}, "sauvola": {"gain": -k, "sauvola": k / r}}
-    rule = Rule(0, 0, offset=finite("offset", offset), **weights[method])
-    return _over_windows(image, windows, rule._make(map(float, rule)), device)
+    weights = {
+        "mean": {},
+        "niblack": {"niblack": -k},
+        "sauvola": {"gain": -k, "sauvola": k / float(r)},
+    }
+    rule = Rule(offset=finite("offset", offset), **weights[method])
+    return _over_windows(image, windows, rule, device)
 
 
 class _Windows(NamedTuple):
@@ -149,8 +153,8 @@ def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, devic
         if stack.size:
             pixels, origin = _near_zero(stack)
             exact = pixels.dtype.kind != "f" and pixels.itemsize <= 2
-            rule = (threshold or Rule(0, 0))._replace(
-                count=float(math.prod(sides)),
+            rule = (threshold or Rule())._replace(
+                area=float(math.prod(sides)),
                 origin=float(origin),
                 rounding=2.0**-52 * (2 if exact else 2 + sum(sides)),
             )

@@ -12,10 +12,11 @@ from napari_cc_kernels.label import connectivity_steps, label_with_stats
 from napari_cc_kernels.measure import measure
 from napari_cc_kernels.stats import Stats
 
+from .masks import compare
 from .recipe import Recipe
 from .source import Source
 from .steps import Progress, Steps
-from .threshold import above, luminance, otsu
+from .threshold import luminance, otsu
 
 _BYTES_PER_PIXEL = 5  # a mask and int32 labels
 
@@ -55,7 +56,7 @@ def analysis(source: Source, recipe: Recipe) -> Steps[Result]:
     if not source.segmented and image.dtype.kind != "b":
         yield Progress("Thresholding", 0.2)
         threshold = otsu(image) if isinstance(recipe.threshold, str) else recipe.threshold
-        image = above(image, threshold)
+        image = compare(image, ">", threshold)
 
     yield Progress("Labelling and measuring", 0.6)
     labels, table = label_with_stats(

@@ -30,19 +30,6 @@ def luminance(colour: Array) -> Array:
     return grey
 
 
-def above(image: Array, threshold: float) -> Array:
-    """`image > threshold`, without turning integers into floats."""
-    if image.dtype.kind == "f" and image.itemsize == 2:  # too coarse to round the threshold to
-        return above(image.astype(np.float32), threshold)
-    if image.dtype.kind == "f":
-        most = float(np.finfo(image.dtype).max)
-        return image > (np.float64(threshold) if abs(threshold) > most else threshold)
-    limits = np.iinfo(image.dtype)
-    if threshold < limits.min:
-        return image >= limits.min
-    return image > math.floor(min(threshold, limits.max))
-
-
 def otsu(image: Array) -> float:
     """scikit-image's Otsu threshold of the finite values, in little memory.
 

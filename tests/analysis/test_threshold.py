@@ -3,7 +3,8 @@ import pytest
 import skimage
 
 from napari_cc.analysis import threshold
-from napari_cc.analysis.threshold import above, luminance, otsu
+from napari_cc.analysis.masks import compare
+from napari_cc.analysis.threshold import luminance, otsu
 
 COINS = skimage.data.coins()
 
@@ -36,7 +37,7 @@ def test_otsu_of_64_bit_integers_is_exact():
     ],
 )
 def test_otsu_of_huge_and_tiny_ranges(image):
-    assert above(image, otsu(image)).tolist() == [False, False, True, True]
+    assert compare(image, ">", otsu(image)).tolist() == [False, False, True, True]
 
 
 def test_otsu_ignores_values_that_are_not_finite():
@@ -47,7 +48,7 @@ def test_otsu_ignores_values_that_are_not_finite():
 
 @pytest.mark.parametrize("image", [np.full((3, 3), 7), np.full(3, np.nan), np.empty((0, 3))])
 def test_an_image_without_contrast_has_no_foreground(image):
-    assert not above(image, otsu(image)).any()
+    assert not compare(image, ">", otsu(image)).any()
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_an_image_without_contrast_has_no_foreground(image):
     ],
 )
 def test_above(values, dtype, limit, expected):
-    assert above(np.array(values, dtype), limit).tolist() == expected
+    assert compare(np.array(values, dtype), ">", limit).tolist() == expected
 
 
 def test_luminance_agrees_with_scikit_image():

@@ -96,3 +96,13 @@ def test_a_box_sum_never_wraps():
         cc.box_sum(table, [[1, 3]])
     assert cc.box_sum(table, [[0, 3]]).tolist() == [2**62]
     assert cc.box_sum(table, []).shape == (0,)
+
+
+@pytest.mark.large
+@pytest.mark.slow
+def test_more_than_2_to_the_31_pixels(device):
+    mask = np.ones((2**15 + 3, 2**16 + 1), bool)
+    table = cc.integral_image(mask, device=device)
+    assert (table.dtype, table[-1, -1], table[-1, 0]) == (np.uint32, mask.size, len(mask))
+    [corner] = cc.crop(table, [[*np.subtract(mask.shape, 1), *mask.shape]], device=device)
+    assert corner.tolist() == [[mask.size]]

@@ -97,7 +97,8 @@ def value_range(array: Array) -> tuple[Any, Any]:
     """The least and the greatest value, as Python numbers."""
     if on_gpu(array) or not array.flags.c_contiguous:
         return array.min().item(), array.max().item()
-    flat, ends = array.ravel(), []
+    flat = array.ravel()
+    ends: list[Any] = []
     for_slices(lambda part: ends.extend((flat[part].min(), flat[part].max())), flat)
     return np.min(ends).item(), np.max(ends).item()
 

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from .bits import unsigned
 from .jitable import jitable
 from .numbers import fused
 from .types import Array
@@ -11,8 +12,8 @@ from .types import Array
 class Rule(NamedTuple):
     """The threshold `mean * (1 + gain + sauvola * std) + niblack * std - offset`."""
 
-    count: float  # of pixels in a window
-    origin: float  # has been taken from every pixel
+    area: float = 1.0  # of a window, in pixels
+    origin: float = 0.0  # has been taken from every pixel
     gain: float = 0.0
     sauvola: float = 0.0
     niblack: float = 0.0
@@ -23,17 +24,18 @@ class Rule(NamedTuple):
 
 @jitable
 def write_mean(at: int, sums: Array, rule: Rule, out: Array) -> None:
-    out[at] = sums[at] / rule.count + rule.origin
+    at = unsigned(at)
+    out[at] = sums[at] / rule.area + rule.origin
 
 
 @jitable
 def write_mask(at: int, pixels: Array, sums: Array, squares: Array, rule: Rule, out: Array) -> None:
-    share = 1 / rule.count
+    at, share = unsigned(at), 1 / rule.area
     mean, deviation = sums[at] * share, 0.0
     if len(squares):
         square = sums[at] * sums[at]
-        spread = fused(rule.count, squares[at], -square)  # exact for small integers
-        deviation = 0.0 if spread <= 4 * rule.rounding * square else math.sqrt(spread) * share
+        spread = fused(rule.area, squares[at], -square)  # exact for small integers
+        deviation = math.sqrt(0.0 if spread <= 4 * rule.rounding * square else spread) * share
     shift = (mean + rule.origin) * (rule.gain + rule.sauvola * deviation)
     shift += rule.niblack * deviation - rule.offset
     out[at] = pixels[at] - mean - shift > rule.rounding * (abs(mean) + abs(shift))

@@ -21,9 +21,9 @@ class Crops(NamedTuple):
     boxes: Array  # a stop below its start flips the axis
     frames: Array  # each box's frame; empty for frame 0
     repeats: int  # successive frames that each box is cut from
-    shape: tuple[int, int, int]
+    shape: tuple[int, ...]  # depth, height, width
     channels: int
-    size: tuple[int, int, int]  # of every crop, or zeros if each keeps its own
+    size: tuple[int, ...]  # of every crop, or zeros if each keeps its own
     firsts: Array  # without a size, where each crop begins in the output
 
     def own_sizes(self) -> np.ndarray:
@@ -69,7 +69,7 @@ def _extent(crops: Crops, box: int, axis: int) -> tuple[int, int]:
 
 
 @jitable
-def size_of(crops: Crops, box: int) -> tuple[int, int, int]:
+def size_of(crops: Crops, box: int) -> tuple[int, ...]:
     if crops.size[0]:
         return crops.size
     depth, height, width = _extent(crops, box, 0), _extent(crops, box, 1), _extent(crops, box, 2)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..common.bits import divide, unsigned
+from ..common.bits import bits_of, divide, unsigned
 from ..common.jitable import jitable
 from ..common.numbers import cast
 from ..common.taps import (
@@ -24,10 +24,12 @@ from ..common.taps import (
 )
 from ..common.threads import run_all, split, threads_for
 from ..common.types import Array
+from . import simd
 from .jit import kernel
 
 _COPY_ONE_BYTE, _MIX_ONE_ITEM, _START_ONE_BOX = 0.15, 1, 300  # nanoseconds, roughly
 _PARTS_PER_THREAD = 4
+_AHEAD, _LINE_BITS = 4, 512  # how many rows early to fetch, and the size of a cache line
 _NOTHING = -2  # no position, not even outside
 
 
@@ -44,6 +46,7 @@ class _Scratch(NamedTuple):
     taps: Taps
     items: Taps
     lines: Array  # source rows resampled along x: two from each of two planes
+    gathered: Array  # the near and the far pixels of one of them
 
 
 class _Box(NamedTuple):
@@ -72,7 +75,8 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
     def work(part: tuple[int, int]) -> None:
         items = taps(longest * crops.channels)
         lines = np.empty((4, len(items.weight)), items.weight.dtype)
-        scratch = _Scratch(taps(3 * longest), items, lines)
+        gathered = np.empty((2, len(items.weight)), values.pixels.dtype)
+        scratch = _Scratch(taps(3 * longest), items, lines, gathered)
         (_mix_boxes if weights else _copy_boxes)(job, scratch, part, shares)
 
     run_all(work, split(count * shares, parts), cost)
@@ -161,6 +165,9 @@ def _mix_boxes(job: _Job, scratch: _Scratch, part: tuple[int, int], shares: int)
                 plane, y = divide(row, height)
                 box, z = _box(job, number, plane // depth), plane % depth
                 held, upper = (_NOTHING, _NOTHING), 0
+            if y + _AHEAD < height:
+                _fetch_row(job, scratch, box, joined(taps.near[z], taps.near[depth + y + _AHEAD]))
+                _fetch_row(job, scratch, box, joined(taps.near[z], taps.far[depth + y + _AHEAD]))
             # Going down, the lower line often becomes the upper one.
             wanted, two_planes = (
                 (taps.near[depth + y], taps.far[depth + y]),
@@ -188,13 +195,27 @@ def _mix_boxes(job: _Job, scratch: _Scratch, part: tuple[int, int], shares: int)
 
 
 @jitable
+def _fetch_row(job: _Job, scratch: _Scratch, box: _Box, row: int) -> None:
+    """A box's rows lie too far apart for the processor to foresee them."""
+    pixels, channels = job.values.pixels, job.crops.channels
+    start, last = (box.pixel + row) * channels, box.width * channels - 1
+    left, right = start + scratch.items.near[0], start + scratch.items.far[last]
+    step = _LINE_BITS // bits_of(pixels)
+    if right - left < box.width * step:
+        for at in range(left, right + step, step):
+            simd.prefetch(pixels, at)
+
+
+@jitable
 def _mix_row(job: _Job, scratch: _Scratch, box: _Box, row: int, line: Array) -> None:
     channels, taps, items = job.crops.channels, scratch.taps, scratch.items
     pixels = job.values.pixels[(box.pixel + row) * channels :]
     if box.plain:
-        for item in range(unsigned(len(line))):
-            left, right = pixels[unsigned(items.near[item])], pixels[unsigned(items.far[item])]
-            line[item] = mix(taps, cast(line, left), cast(line, right), items.weight[item])
+        left, right = scratch.gathered[0], scratch.gathered[1]
+        for i in range(unsigned(len(line))):  # apart from the arithmetic, which then vectorises
+            left[i], right[i] = pixels[unsigned(items.near[i])], pixels[unsigned(items.far[i])]
+        for i in range(unsigned(len(line))):
+            line[i] = mix(taps, cast(line, left[i]), cast(line, right[i]), items.weight[i])
         return
     fill = cast(line, job.values.fill)
     for x in range(box.width):

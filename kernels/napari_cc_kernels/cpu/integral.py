@@ -4,6 +4,8 @@ A thread keeps the sums of its columns down to the current row, and a row of the
 running sum. A band of rows starts from the column sums of the bands above it.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..common.bits import unsigned
@@ -15,7 +17,7 @@ from . import simd
 from .jit import kernel
 
 _WRITE_ONE_BYTE = 0.08  # nanoseconds, roughly
-_LANES = 8
+_LANES = 16
 
 
 def integrate(stack: Array, kind: int, table: Array) -> None:
@@ -23,20 +25,11 @@ def integrate(stack: Array, kind: int, table: Array) -> None:
 
     Where the table is longer on an axis, its first place there is left alone.
     """
-    frames, depth, height, width = stack.shape
+    frames, _, height, width = stack.shape
     cost = table.nbytes * _WRITE_ONE_BYTE
     threads = threads_for(cost)
     bands = split(height, 1 if frames >= 4 * threads else threads)
-    above = np.zeros((len(bands), frames if len(bands) > 1 else 0, depth, width), table.dtype)
-    if len(bands) > 1:
-        # Even shares of the rows of every band but the last, which has none below it.
-        shares = [(band, part) for band in range(len(bands) - 1) for part in split(width, 2)]
-        run_all(
-            lambda share: _sum_columns(stack, kind, above[share[0] + 1], bands[share[0]], share[1]),
-            shares,
-            cost / 4,
-        )
-        above.cumsum(axis=0, out=above)
+    above = _sums_above(stack, kind, bands, table.dtype, cost / 4)
 
     def fill(task: tuple[tuple[int, int], int]) -> None:
         part, band = task
@@ -46,6 +39,21 @@ def integrate(stack: Array, kind: int, table: Array) -> None:
     run_all(fill, [(part, band) for part in parts for band in range(len(bands))], cost)
 
 
+def _sums_above(
+    stack: Array, kind: int, bands: list[tuple[int, int]], dtype: np.dtype, cost: float
+) -> Array:
+    """For each band, the sums of the columns above it in each plane."""
+    if len(bands) == 1:
+        return np.empty((1, 0, 0, 0), dtype)
+    # The last band has none below it, so the others are halved to keep every thread at work.
+    halves = [half for a, b in bands[:-1] for half in ((a, (a + b) // 2), ((a + b) // 2, b))]
+    sums = np.zeros((len(halves) + 1, *stack.shape[:2], stack.shape[3]), dtype)
+    run_all(lambda i: _sum_columns(stack, kind, sums[i + 1], halves[i]), range(len(halves)), cost)
+    for before, after in pairwise(sums[1:]):
+        after += before
+    return sums[::2]
+
+
 @jitable
 def _add_row(sums: Array, row: Array, kind: int) -> None:
     for x in range(unsigned(len(sums))):
@@ -53,14 +61,11 @@ def _add_row(sums: Array, row: Array, kind: int) -> None:
 
 
 @kernel
-def _sum_columns(
-    stack: Array, kind: int, sums: Array, rows: tuple[int, int], columns: tuple[int, int]
-) -> None:
-    left, right = columns
+def _sum_columns(stack: Array, kind: int, sums: Array, rows: tuple[int, int]) -> None:
     for frame in range(stack.shape[0]):
         for z in range(stack.shape[1]):
             for y in range(*rows):
-                _add_row(sums[frame, z, left:right], stack[frame, z, y, left:right], kind)
+                _add_row(sums[frame, z], stack[frame, z, y], kind)
 
 
 @kernel

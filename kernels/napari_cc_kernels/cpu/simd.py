@@ -325,3 +325,17 @@ def last(typing_context: Any, vector: Any) -> Any:
     """The last lane in every lane."""
     lanes = [vector.lanes - 1] * vector.lanes
     return vector(vector), lambda _, builder, __, args: _pick(builder, args[0], lanes)
+
+
+@_operation
+def prefetch(typing_context: Any, array: Any, at: Any) -> Any:
+    """Start to bring `array[at]` into the cache. Any position is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        struct = context.make_array(array)(context, builder, args[0])
+        address = _address(builder, struct, args[1], ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _LANE, _LANE, _LANE])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _LANE(0), _LANE(2), _LANE(1)])  # read, keep, data
+
+    return types.none(array, types.int64), generate

@@ -28,6 +28,32 @@ def test_cupy_in_cupy_out(cupy, device):
     assert cc.measure(labels, device=device) == stats == cc.measure(LABELS)
 
 
+BOXES = [[-3, 4, 20, 30], [250, 450, 310, 470]]
+OPERATIONS = {
+    "opening": lambda image, **on: cc.opening(image, cc.footprint("ball", 2), **on),
+    "gradient": lambda image, **on: cc.gradient(image, np.ones((3, 2)), **on),
+    "dilate_labels": lambda image, **on: cc.dilate_labels(image, np.ones((3, 3)), **on),
+    "fill_holes": cc.fill_holes,
+    "clear_border": cc.clear_border,
+    "keep_labels": lambda image, **on: cc.keep_labels(image, [1, 5], **on),
+    "integral_image": lambda image, **on: cc.integral_image(image, dtype="i4", padded=True, **on),
+    "box_sum": lambda image, **on: cc.box_sum(cc.integral_image(image, **on), BOXES),
+    "box_mean": lambda image, **on: cc.box_mean(image, 5, **on),
+    "threshold_local": lambda image, **on: cc.threshold_local(image, 5, "niblack", **on),
+    "crop": lambda image, **on: cc.crop(image, BOXES, **on)[1],
+    "crop_objects": lambda image, **on: cc.crop_objects(image, image, mask=True, size=5, **on),
+}
+
+
+@pytest.mark.parametrize("device", ["auto", "cpu"])
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_every_operation_takes_a_view_on_the_gpu(cupy, name, device):
+    image = (LABELS % 7).astype("i4")
+    result = OPERATIONS[name](cupy.asarray(image)[::-1], device=device)
+    assert isinstance(result, cupy.ndarray)
+    np.testing.assert_array_equal(result.get(), OPERATIONS[name](image[::-1]), strict=True)
+
+
 @pytest.mark.parametrize("dtype", ["u1", "i4", "f4"])
 def test_analyze_stays_on_the_gpu(cupy, dtype):
     image = np.random.default_rng(0).integers(0, 200, (200, 300)).astype(dtype)
