@@ -1,12 +1,15 @@
 """Settings and fixtures for all tests. Nothing here may import napari or Qt."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
+if SIMULATED:
+    sys.setswitchinterval(5e-5)  # the simulator polls, and so spends one interval on each barrier
 
 # Seeded, so a failure repeats. NAPARI_CC_EXAMPLES asks for a longer search.
 settings.register_profile(

@@ -72,7 +72,7 @@ def crop(
     if flag("normalized", normalized):
         pixels = normalized_boxes(boxes, tuple(image.shape[axis] for axis in spatial))
     else:
-        pixels = pixel_boxes(boxes, len(spatial))
+        pixels = pixel_boxes(boxes, len(spatial), resampled=size is not None)
     if box_index is None:
         return cut(image, Selection(spatial, pixels), sampling, device)
     if 0 in spatial:

@@ -109,16 +109,14 @@ def _in_array_order(selection: Selection, sampling: Sampling) -> tuple[Selection
 
 def _laid_out(crops: Crops, sampling: Sampling, image: Array) -> tuple[Crops, int]:
     """Give each crop its place in one flat output, and count the items of that."""
-    layers, lengths = crops.repeats * crops.channels, crops.own_sizes()
+    layers = crops.repeats * crops.channels
     if sampling.size is None:
+        lengths = crops.own_sizes()
         rough = lengths.prod(axis=1, dtype=float).sum() * layers
         _require(int(rough) * sampling.fill.itemsize, image)
         firsts = np.append(0, lengths.prod(axis=1).cumsum() * layers)
         return crops._replace(firsts=firsts), int(firsts[-1])
-    if not lengths.all():
-        number = np.argwhere(lengths == 0)[0, 0]
-        raise ValueError(f"boxes must not be empty if they are resampled, but box {number} is")
-    total = len(lengths) * math.prod(sampling.size) * layers
+    total = len(crops.boxes) * math.prod(sampling.size) * layers
     _require(total * sampling.fill.itemsize, image)
     return crops, total
 

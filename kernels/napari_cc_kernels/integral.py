@@ -109,15 +109,15 @@ def _exact_table(
 
     low, high = terms = _terms(_limits(stack.dtype), squared)
     step = high * math.prod(lengths[1:])  # the most that a step along the first axis adds
-    narrow = dtype.itemsize <= 4 and (cannot_overflow(terms) or (low == 0 and step < 2**32))
+    narrow = dtype.itemsize <= 4 and (cannot_overflow(terms) or (low == 0 and step <= limits[1]))
     sums = table_in(np.uint32 if narrow else np.uint64)
     table = sums.view(dtype) if sums.itemsize == dtype.itemsize else sums.astype(dtype)
     if stack.size == 0 or cannot_overflow(terms):
         return table
-    if low == 0 and step < 2 ** (8 * sums.itemsize):
+    if low == 0 and step <= limits[1]:
         # The sums at the far edge are the largest, and they fall only by wrapping.
-        edge = sums.reshape(len(sums), sums.shape[-len(lengths)], -1)[..., -1]
-        fits = ((edge[:, 1:] >= edge[:, :-1]).all() & (edge[:, -1] <= limits[1]).all()).item()
+        edge = table.reshape(len(table), table.shape[-len(lengths)], -1)[..., -1]
+        fits = not (edge[:, 1:] < edge[:, :-1]).any()
     else:
         fits = cannot_overflow(_terms(value_range(stack), squared))
         fits = fits or not _has_wrapped(table, table_in(np.float64))

@@ -164,7 +164,7 @@ def test_a_small_crop_does_not_copy_a_huge_view(device):
         ({"boxes": [0, 0, 1, 1]}, "a row of 4 numbers"),
         ({"boxes": [[0, 0, 2**40, 2**40]]}, "needs about"),
         ({"boxes": [[0, 0, 2**20, 2**20]]}, "needs about"),
-        ({"boxes": [[0, 0, 0, 1]], "size": 2}, "must not be empty"),
+        ({"boxes": [[0, 0, 0, 1]], "size": 2}, "must not be empty if"),
         ({"size": 2**30}, "needs about"),
         ({"size": 0}, "size must be"),
         ({"fill": 256}, "fill must fit uint8"),

@@ -8,15 +8,17 @@ from .arrays import accept, to_host
 _FARTHEST = 2**48
 
 
-def pixel_boxes(boxes: object, ndim: int) -> np.ndarray:
+def pixel_boxes(boxes: object, ndim: int, *, resampled: bool = False) -> np.ndarray:
     """Half-open boxes, as int64."""
     rows = _rows(boxes, ndim)
     if rows.dtype.kind == "f":
         _refuse(rows, rows != np.floor(rows), "hold whole pixels (round them, as suits you)")
     whole = _as_integers(rows, rows)
     for axis in range(ndim):
-        backwards = whole[:, axis + ndim] < whole[:, axis]
-        _refuse(rows, backwards, "have no stop before its start")
+        starts, stops = whole[:, axis], whole[:, axis + ndim]
+        if (stops <= starts).any():
+            _refuse(rows, stops < starts, "have no stop before its start")
+            _refuse(rows, (stops == starts) & resampled, "not be empty if they are resampled")
     return whole
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common.bits import divide, unsigned
+from ..common.bits import ONE, divide, unsigned
 from ..common.numbers import cast
 from ..common.taps import (
     Crops,
@@ -67,7 +67,7 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
     mixed = total_taps if weights else 0
     taps = Taps(xp.empty(total_taps, "i8"), xp.empty(mixed, "i8"), xp.empty(mixed, weights or "f4"))
     job = _Job(_uploaded(crops), _uploaded(owners), values, taps, upload(firsts), out)
-    _find_taps[count * WARP](job)
+    _find_taps[count * WARP](job.crops, job.firsts, taps)
     (_mix_columns if weights else _copy_columns)[threads](job, threads)
 
 
@@ -76,16 +76,16 @@ def _uploaded(fields: Any) -> Any:
 
 
 @device_function
-def _first_tap(job: _Job, box: int) -> int:
-    depth, height, width = job.crops.size
-    return box * (depth + height + width) if depth else job.firsts[0, box]
+def _first_tap(crops: Crops, firsts: Array, box: int) -> int:
+    depth, height, width = crops.size
+    return box * (depth + height + width) if depth else firsts[0, box]
 
 
 @Kernel
-def _find_taps(job: _Job) -> None:
-    for thread in share_of(len(job.crops.boxes) * WARP):
+def _find_taps(crops: Crops, firsts: Array, taps: Taps) -> None:
+    for thread in share_of(len(crops.boxes) * WARP):
         box, lane = divide(thread, WARP)
-        write_taps(box, (lane, WARP), _first_tap(job, box), job.crops, job.taps)
+        write_taps(box, (lane, WARP), _first_tap(crops, firsts, box), crops, taps)
 
 
 @device_function
@@ -104,7 +104,7 @@ def _column(job: _Job, thread: int, threads: int) -> _Column:
     rest, item = divide(rest, items)
     plane, strip = divide(rest, (height + _STRIP - 1) // _STRIP)
     (repeat, z), (x, channel) = divide(plane, depth), divide(item, crops.channels)
-    tap, y = _first_tap(job, box), strip * _STRIP
+    tap, y = _first_tap(crops, job.firsts, box), strip * _STRIP
     return _Column(
         box,
         first_pixel(crops, crops.frames, box, repeat) * crops.channels + channel,
@@ -150,16 +150,18 @@ def _mix_plain_column(job: _Job, column: _Column, sides: tuple[int, int], across
     """The usual case, without its tests: one plane, and every position is read."""
     taps, pixels, channels = job.taps, job.values.pixels, job.crops.channels
     left, right = column.item + sides[0] * channels, column.item + sides[1] * channels
-    tap, out, like = column.y_tap, column.out, taps.weight
-    while tap < column.y_tap + column.rows:
-        top, bottom = taps.near[unsigned(tap)] * channels, taps.far[unsigned(tap)] * channels
-        a, b = pixels[unsigned(left + top)], pixels[unsigned(right + top)]
-        c, d = pixels[unsigned(left + bottom)], pixels[unsigned(right + bottom)]
-        upper = mix(taps, cast(like, a), cast(like, b), across)
-        lower = mix(taps, cast(like, c), cast(like, d), across)
-        value = mix(taps, upper, lower, taps.weight[unsigned(tap)])
-        job.out[unsigned(out)] = rounded(taps, job.values, value)
-        tap, out = tap + 1, out + column.out_stride
+    tap, out, like = unsigned(column.y_tap), column.out, taps.weight
+    rows, held_top, held_bottom, upper, lower = np.int32(column.rows), -1, -1, across, across
+    while rows:
+        top, bottom, down = taps.near[tap], taps.far[tap], taps.weight[tap]
+        if top != held_top or bottom != held_bottom:  # enlarging, successive rows mix the same two
+            held_top, held_bottom, top, bottom = top, bottom, top * channels, bottom * channels
+            a, b = pixels[unsigned(left + top)], pixels[unsigned(right + top)]
+            c, d = pixels[unsigned(left + bottom)], pixels[unsigned(right + bottom)]
+            upper = mix(taps, cast(like, a), cast(like, b), across)
+            lower = mix(taps, cast(like, c), cast(like, d), across)
+        job.out[unsigned(out)] = rounded(taps, job.values, mix(taps, upper, lower, down))
+        rows, tap, out = np.int32(rows - 1), tap + ONE, out + column.out_stride
 
 
 @Kernel

@@ -1,4 +1,4 @@
-"""Integral images: sums of tiles, three small scans, then one write of the table.
+"""Integral images: sums of tiles, small scans over those, then one write of the table.
 
 A block has a thread for each column of its tile. It works down the tile in slabs, which it turns
 through shared memory so that a thread can also take a row.
@@ -12,20 +12,31 @@ from numba import from_dtype
 
 from ..common.bits import divide, unsigned
 from ..common.numbers import cast, term
-from ..common.types import Array
+from ..common.types import Array, Grid
 from .device import SIMULATED, arrays
 from .runtime import Blocks, Kernel, cuda, device_function, share_of
 
 _SLAB, _HEIGHT, _WIDTH = (2, 4, 4) if SIMULATED else (32, 128, 128)
 #: The spare column puts the pixels of each column in different banks.
 _SHARED = (_SLAB, _WIDTH + 1)
+#: Values are read into registers before any is stored, or each read would wait for a store.
+_BATCH = 2 if SIMULATED else 16
+#: Lines are added up by one thread each, unless they are longer than this and few.
+_LONG_LINE = 3 if SIMULATED else 1024
 
 
 class _Edges(NamedTuple):
-    """The sums of each tile's columns and rows, and once scanned, of all up to that tile."""
+    """The sums of each tile by itself, and once scanned, together with the tiles before it."""
 
-    columns: Array  # plane, x, tile row
-    rows: Array  # plane, tile column, y
+    columns: Array  # plane, tile row, x
+    rows: Array  # plane, tile column, y; from the tile's top down to y
+    totals: Array  # plane, tile row, tile column
+
+
+class _Kernels(NamedTuple):
+    sum_tiles: Kernel
+    write_tiles: Kernel
+    add_along: Kernel
 
 
 def integrate(stack: Array, kind: int, table: Array) -> None:
@@ -33,113 +44,123 @@ def integrate(stack: Array, kind: int, table: Array) -> None:
 
     Where the table is longer on an axis, its first place there is left alone.
     """
-    xp, dtype = arrays(), table.dtype
-    frames, depth, height, width = stack.shape
-    planes, down, across = frames * depth, -(-height // _HEIGHT), -(-width // _WIDTH)
-    edges = _Edges(
-        xp.empty((planes, width, down), dtype), xp.empty((planes, across, height), dtype)
-    )
-    sum_tiles, write_tiles = kernels_for(dtype)
-    blocks = Blocks(planes * down * across, _WIDTH)
+    grid, kernels = Grid(*stack.shape), kernels_for(table.dtype)
+    planes = grid.frames * grid.depth
+    down, across = -(-grid.height // _HEIGHT), -(-grid.width // _WIDTH)
+    shapes = [(down, grid.width), (across, grid.height), (down, across)]
+    edges = _Edges(*(arrays().empty((planes, *shape), table.dtype) for shape in shapes))
+
+    def accumulate(lines: Array, first: int = 0) -> None:
+        outer, length, inner = lines.shape
+        if length > max(_LONG_LINE, outer * inner):
+            lines[:, first:] = lines[:, first:].cumsum(1, lines.dtype)
+        elif length > first + 1:
+            kernels.add_along[outer * inner](lines, first)
+
+    blocks, job = Blocks(edges.totals.size, _WIDTH), (stack.ravel(), grid, kind, edges)
     if down > 1 or across > 1:
-        sum_tiles[blocks](stack, kind, edges)
-        left = edges.rows.cumsum(2, dtype).cumsum(1, dtype)
-        edges = _Edges(edges.columns.cumsum(2, dtype), xp.ascontiguousarray(left))
-    write_tiles[blocks](stack, kind, edges, table)
-    if depth > 1:
-        lines = table.reshape(frames, table.shape[1], -1)
-        _add_planes[frames * lines.shape[2]](lines, table.shape[1] - depth)
-
-
-@device_function
-def _tiles(edges: _Edges) -> range:
-    count = edges.rows.shape[0] * edges.rows.shape[1] * edges.columns.shape[2]
-    return range(cuda.blockIdx.x, count, cuda.gridDim.x)
+        kernels.sum_tiles[blocks](*job)
+        for lines in (*edges, edges.totals.reshape(-1, across, 1)):
+            accumulate(lines)
+    kernels.write_tiles[blocks](*job, table.ravel(), Grid(*table.shape))
+    accumulate(table.reshape(*table.shape[:2], -1), table.shape[1] - grid.depth)
 
 
 @device_function
 def _place(edges: _Edges, tile: int) -> tuple[int, int, int]:
-    rest, across = divide(tile, edges.rows.shape[1])
-    plane, down = divide(rest, edges.columns.shape[2])
+    rest, across = divide(tile, edges.totals.shape[2])
+    plane, down = divide(rest, edges.totals.shape[1])
     return plane, down, across
 
 
 @device_function
-def _read_slab(stack: Array, kind: int, corner: tuple[int, int, int, int], slab: Array) -> None:
-    """Each thread reads its column, with zeros outside the image."""
-    frame, z, top, x = corner
-    column = stack[unsigned(frame), unsigned(z), top:, unsigned(min(x, stack.shape[3] - 1))]
-    count = len(column) if x < stack.shape[3] else 0
-    lane = unsigned(cuda.threadIdx.x)
-    if count >= _SLAB:  # without a test for each, the reads overlap
-        for y in range(_SLAB):
-            slab[y, lane] = term(slab, column[y], kind)
-    else:
-        for y in range(_SLAB):
-            slab[y, lane] = term(slab, column[y], kind) if y < count else cast(slab, 0)
+def _sum_across(row: Array, start: Any, keep_running_sums: bool) -> Any:
+    total, x = cast(row, start), np.uint32(0)
+    while x < _WIDTH:  # `range` would cost more than the loop's body
+        total = cast(row, total + row[x])
+        if keep_running_sums:
+            row[x] = total
+        x = np.uint32(x + 1)
+    return total
 
 
 @cache
-def kernels_for(dtype: np.dtype) -> tuple[Kernel, Kernel]:
-    """Shared memory needs its type at compile time."""
+def kernels_for(dtype: np.dtype) -> _Kernels:
+    """Shared and local arrays need their type at compile time."""
     item: Any = dtype if SIMULATED else from_dtype(dtype)
 
-    def sum_tiles(stack: Array, kind: int, edges: _Edges) -> None:
-        slab = cuda.shared.array(_SHARED, item)
-        lane, (_, depth, height, width) = unsigned(cuda.threadIdx.x), stack.shape
-        for tile in _tiles(edges):
-            plane, down, across = _place(edges, tile)
-            (frame, z), x = divide(plane, depth), across * _WIDTH + cuda.threadIdx.x
-            column = cast(slab, 0)
-            for top in range(down * _HEIGHT, min((down + 1) * _HEIGHT, height), _SLAB):
-                _read_slab(stack, kind, (frame, z, top, x), slab)
-                for y in range(_SLAB):
-                    column = cast(slab, column + slab[y, lane])
-                cuda.syncthreads()
-                if cuda.threadIdx.x < min(_SLAB, height - top):
-                    row = cast(slab, 0)
-                    for each in range(_WIDTH):
-                        row = cast(slab, row + slab[lane, each])
-                    edges.rows[plane, across, top + cuda.threadIdx.x] = row
-                cuda.syncthreads()
-            if x < width:
-                edges.columns[plane, x, down] = column
+    @device_function
+    def sum_down(
+        pixels: Array, grid: Grid, kind: int, corner: tuple[int, int, int], column: Any, slab: Array
+    ) -> Any:
+        """Put this thread's running `column` sum in the slab. Past the image, any value will do."""
+        (plane, top, x), values = corner, cuda.local.array(_BATCH, item)
+        line = pixels[(plane * grid.height + top) * grid.width + min(x, grid.width - 1) :]
+        last, lane = np.int32(min(grid.height - top, _SLAB) - 1), unsigned(cuda.threadIdx.x)
+        for first in range(0, _SLAB, _BATCH):
+            for y in range(_BATCH):
+                down = np.uint32(min(np.int32(first + y), last))
+                values[unsigned(y)] = term(slab, line[down * unsigned(grid.width)], kind)
+            for y in range(_BATCH):
+                slab[unsigned(first + y), lane] = column = cast(slab, column + values[unsigned(y)])
+        cuda.syncthreads()
+        return column
 
-    def write_tiles(stack: Array, kind: int, edges: _Edges, table: Array) -> None:
-        slab = cuda.shared.array(_SHARED, item)
-        lane, (_, depth, height, width) = unsigned(cuda.threadIdx.x), stack.shape
-        for tile in _tiles(edges):
+    def sum_tiles(pixels: Array, grid: Grid, kind: int, edges: _Edges) -> None:
+        slab, lane = cuda.shared.array(_SHARED, item), cuda.threadIdx.x
+        for tile in range(cuda.blockIdx.x, edges.totals.size, cuda.gridDim.x):
             plane, down, across = _place(edges, tile)
-            (frame, z), x = divide(plane, depth), across * _WIDTH + cuda.threadIdx.x
-            column = edges.columns[plane, x, down - 1] if down and x < width else cast(slab, 0)
-            for top in range(down * _HEIGHT, min((down + 1) * _HEIGHT, height), _SLAB):
-                rows = min(_SLAB, height - top)
-                _read_slab(stack, kind, (frame, z, top, x), slab)
-                for y in range(_SLAB):
-                    slab[y, lane] = column = cast(slab, column + slab[y, lane])
+            x, column, row = across * _WIDTH + lane, cast(slab, 0), cast(slab, 0)
+            for top in range(down * _HEIGHT, min((down + 1) * _HEIGHT, grid.height), _SLAB):
+                column = sum_down(pixels, grid, kind, (plane, top, x), column, slab)
+                if lane < min(_SLAB, grid.height - top):
+                    row = _sum_across(slab[lane], 0, False)
+                    edges.rows[plane, across, top + lane] = row
                 cuda.syncthreads()
-                if cuda.threadIdx.x < rows:
-                    row = cast(slab, 0)
-                    if across:
-                        row = edges.rows[plane, across - 1, top + cuda.threadIdx.x]
-                    for each in range(_WIDTH):
-                        slab[lane, each] = row = cast(slab, row + slab[lane, each])
-                cuda.syncthreads()
-                if x < width:  # negative indices count from the end, and so pass over any padding
-                    out = table[frame, z - depth, top - height :, x - width]
-                    for y in range(_SLAB):
-                        if y < rows:
-                            out[y] = slab[y, lane]
+            if x < grid.width:
+                edges.columns[plane, down, x] = column
+            if lane == _SLAB - 1:
+                edges.totals[plane, down, across] = row
 
-    for function in (sum_tiles, write_tiles):
+    def write_tiles(
+        pixels: Array, grid: Grid, kind: int, edges: _Edges, table: Array, padded: Grid
+    ) -> None:
+        slab, lane = cuda.shared.array(_SHARED, item), cuda.threadIdx.x
+        for tile in range(cuda.blockIdx.x, edges.totals.size, cuda.gridDim.x):
+            plane, down, across = _place(edges, tile)
+            x, zero = across * _WIDTH + lane, cast(slab, 0)
+            column = edges.columns[plane, down - 1, x] if down and x < grid.width else zero
+            corner = edges.totals[plane, down - 1, across - 1] if down and across else zero
+            out_plane = plane + (divide(plane, grid.depth)[0] + 1) * (padded.depth - grid.depth)
+            origin = ((out_plane + 1) * padded.height - grid.height + 1) * padded.width - grid.width
+            for top in range(down * _HEIGHT, min((down + 1) * _HEIGHT, grid.height), _SLAB):
+                rows = np.int32(min(_SLAB, grid.height - top))
+                row = edges.rows[plane, across - 1, top + lane] if across and lane < rows else zero
+                column = sum_down(pixels, grid, kind, (plane, top, x), column, slab)
+                if lane < rows:
+                    _sum_across(slab[lane], row + corner, True)
+                cuda.syncthreads()
+                at, rows = origin + top * padded.width + x, rows if x < grid.width else np.int32(0)
+                for y in range(_SLAB):
+                    value = slab[unsigned(y), unsigned(lane)]
+                    if y < rows:
+                        table[unsigned(at)] = value
+                    at += padded.width
+
+    def add_along(lines: Array, first: int) -> None:
+        (outer, length, inner), values = lines.shape, cuda.local.array(_BATCH, item)
+        for thread in share_of(outer * inner):
+            (line, x), total = divide(thread, inner), cast(lines, 0)
+            for start in range(first, length, _BATCH):
+                for i in range(_BATCH):
+                    values[unsigned(i)] = lines[
+                        unsigned(line), unsigned(min(start + i, length - 1)), unsigned(x)
+                    ]
+                for i in range(_BATCH):
+                    total = cast(lines, total + values[unsigned(i)])
+                    if start + i < length:
+                        lines[unsigned(line), unsigned(start + i), unsigned(x)] = total
+
+    for function in (sum_tiles, write_tiles, add_along):
         function.__qualname__ = f"{function.__name__}_{dtype}"  # its name in the compile cache
-    return Kernel(sum_tiles), Kernel(write_tiles)
-
-
-@Kernel
-def _add_planes(lines: Array, first: int) -> None:
-    for thread in share_of(lines.shape[0] * lines.shape[2]):
-        frame, at = divide(thread, lines.shape[2])
-        total = lines[frame, first, at]
-        for z in range(first + 1, lines.shape[1]):
-            lines[frame, z, at] = total = cast(lines, total + lines[frame, z, at])
+    return _Kernels(Kernel(sum_tiles), Kernel(write_tiles), Kernel(add_along))

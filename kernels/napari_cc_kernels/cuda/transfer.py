@@ -42,7 +42,8 @@ def upload(array: np.ndarray) -> Array:
         return array.copy()
     result = arrays().empty(array.shape, array.dtype)
     if array.nbytes <= _CHUNK:
-        result.set(array)
+        if array.size:
+            result.set(array)
         return result
 
     def send(host: np.ndarray, gpu: Array, buffer: np.ndarray, stream: Any) -> None:

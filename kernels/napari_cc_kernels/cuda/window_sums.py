@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..common.bits import divide
 from ..common.numbers import term
 from ..common.types import Array
-from .device import SIMULATED
+from .device import SIMULATED, arrays
 from .runtime import Kernel, share_of
 
 #: Pixels that fill a GPU. Their sums take 32 bytes each.
@@ -23,6 +23,11 @@ def add_up(source: Array, kind: int, reads: Array, sums: Array) -> None:
     The window's side is what makes the last window end with `reads`.
     """
     planes, count, width = sums.shape
+    if width == 1 and planes > 1:  # turned, so that neighbouring threads read neighbouring values
+        turned = arrays().empty(sums.T.shape)
+        add_up(arrays().ascontiguousarray(source.T), kind, reads, turned)
+        sums[...] = turned.T
+        return
     side = len(reads) - count + 1
     blocks = -(-count // side)
     _add_up[planes * blocks * width](source, kind, reads, (side, blocks), sums)
