@@ -5,10 +5,19 @@ contributions:
   commands:
     - id: napari-cc.analyze_objects
       title: Analyze Objects
-      python_name: napari_cc.widgets.analyze_panel:AnalyzePanel
+      python_name: napari_cc.widgets.analyze.panel:AnalyzePanel
     - id: napari-cc.morphology
       title: Morphology
-      python_name: napari_cc.widgets.morphology_panel:MorphologyPanel
+      python_name: napari_cc.widgets.morphology.panel:MorphologyPanel
+    - id: napari-cc.crop
+      title: Crop
+      python_name: napari_cc.widgets.crop:CropPanel
+    - id: napari-cc.integral_image
+      title: Integral Image
+      python_name: napari_cc.widgets.integral:IntegralPanel
+    - id: napari-cc.masks
+      title: Masks
+      python_name: napari_cc.widgets.masks:MasksPanel
     - id: napari-cc.sample_galaxies
       title: Open the galaxies sample
       python_name: napari_cc.layers.samples:galaxies
@@ -20,9 +29,20 @@ contributions:
       display_name: Analyze Objects
     - command: napari-cc.morphology
       display_name: Morphology
+    - command: napari-cc.crop
+      display_name: Crop
+    - command: napari-cc.integral_image
+      display_name: Integral Image
+    - command: napari-cc.masks
+      display_name: Masks
   menus:
+    napari/layers/data:
+      - command: napari-cc.masks
+    napari/layers/transform:
+      - command: napari-cc.crop
     napari/layers/filter:
       - command: napari-cc.morphology
+      - command: napari-cc.integral_image
     napari/layers/measure:
       - command: napari-cc.analyze_objects
     napari/layers/segment:

@@ -44,7 +44,8 @@ def _open_window() -> None:
 def _write_results(folder: Path) -> None:
     from napari.layers import Image
 
-    from .analysis.export import write_labels, write_table
+    from .analysis.export import write_image, write_table
+    from .analysis.source import Source
     from .layers.analyze import analyze
     from .layers.samples import galaxies
 
@@ -52,7 +53,7 @@ def _write_results(folder: Path) -> None:
     result = analyze(Image(pixels, **options))
     folder.mkdir(parents=True, exist_ok=True)
     labels_path, table_path = _unused_paths(folder.resolve(), options["name"])
-    write_labels(result.labels, labels_path)
+    write_image(Source(result.labels, segmented=True), labels_path)
     write_table(result.table, table_path)
     print(f"Found {result.table.n_rows:,} objects above {result.threshold}.")
     print(f"Labels: {labels_path}\nTable:  {table_path}")

@@ -53,7 +53,7 @@ class Stats(Mapping[str, np.ndarray]):
     @property
     def n_rows(self) -> int:
         """The number of rows."""
-        return len(self["label"])
+        return len(next(iter(self._columns.values()), ()))
 
     @property
     def max_label(self) -> int:

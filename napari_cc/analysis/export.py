@@ -1,14 +1,18 @@
 """Write results to files that are either complete or untouched."""
 
 import contextlib
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import pint
 import tifffile
 
-from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.stats import Stats
+
+from .source import Source
 
 
 @contextlib.contextmanager
@@ -30,6 +34,22 @@ def write_table(table: Stats, path: Path) -> None:
         table.to_pandas().to_csv(draft, index=False)
 
 
-def write_labels(labels: Array, path: Path) -> None:
+def write_image(
+    image: Source, path: Path, spacing: Sequence[float] = (), unit: str | None = None
+) -> None:
+    """A TIFF file. `spacing` is for the last axes, and gives its resolution if it has a unit."""
+    options: dict[str, Any] = {"photometric": "rgb" if image.rgb else "minisblack"}
+    if unit is not None and len(spacing) >= 2:
+        centimetres = pint.get_application_registry().Quantity(1.0, unit).m_as("cm")
+        per_centimetre = [1 / (step * centimetres) for step in (spacing[-1], spacing[-2])]
+        metadata = {"spacing": list(spacing), "unit": unit}
+        options |= {"resolution": per_centimetre, "resolutionunit": "CENTIMETER"}
+        options |= {"metadata": metadata}
+    pixels = image.pixels.astype("u1") if image.pixels.dtype == bool else image.pixels
     with replacing(path) as draft:
-        tifffile.imwrite(draft, labels, photometric="minisblack", compression="zlib")
+        tifffile.imwrite(draft, pixels, compression="zlib" if image.segmented else None, **options)
+
+
+def file_stem(name: str) -> str:
+    """A layer's name as part of a file name, on any system and within its folder."""
+    return re.sub(r"[^\w.+-]+", "_", name)[:50].strip("._-") or "image"

@@ -14,6 +14,7 @@ from napari_cc_kernels.calling.devices import dispatch
 from napari_cc_kernels.common.types import Array
 
 from .source import Source
+from .threshold import luminance
 
 #: napari takes several seconds to show this many.
 MOST_POINTS = 1_000_000
@@ -63,6 +64,10 @@ def compare(image: Array, relation: str, value: float) -> Array:
     if not limits.min <= value <= limits.max or (value % 1 and relation in "=≠"):
         return np.full_like(image, holds(0, value), bool)
     return holds(image, math.floor(value) if relation in ">≤" else math.ceil(value))
+
+
+def compare_layer(relation: str, value: float, source: Source) -> Array:
+    return compare(luminance(source.pixels) if source.rgb else source.pixels, relation, value)
 
 
 def as_mask(source: Source) -> Array:

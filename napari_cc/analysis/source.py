@@ -1,7 +1,7 @@
 """An image with what its layer knows about it, and parts of such an image."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from napari_cc_kernels.common.types import Array
 
 #: A start and a stop on each axis but that of colour.
 Region = tuple[slice, ...]
+_BLOCK = 2**20  # pixels
 
 
 class Source(NamedTuple):
@@ -22,6 +23,10 @@ class Source(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         """Without the colour axis."""
         return tuple(self.pixels.shape[: -1 if self.rgb else None])
+
+    @property
+    def is_lazy(self) -> bool:
+        return hasattr(self.pixels, "chunks")
 
 
 class Surroundings(NamedTuple):
@@ -60,3 +65,15 @@ def _wrapped(pixels: Array, region: Region) -> np.ndarray:
             pieces = [_wrapped(pixels, (*region[:axis], end, *region[axis + 1 :])) for end in ends]
             return np.concatenate(pieces, axis)
     return np.asarray(pixels[region])
+
+
+def blocks(array: Array, shape: tuple[int, ...]) -> Iterator[Array]:
+    """Views of about `_BLOCK` pixels that cover `array`, whose first axes have `shape`."""
+    inner = math.prod(shape[1:])
+    if inner > _BLOCK:
+        for plane in array:
+            yield from blocks(plane, shape[1:])
+    else:
+        step = _BLOCK // max(inner, 1)
+        for start in range(0, shape[0], step):
+            yield array[start : start + step]

@@ -9,11 +9,12 @@ from skimage.filters import threshold_otsu
 from napari_cc_kernels.calling.arrays import to_host
 from napari_cc_kernels.common.types import Array
 
+from .source import blocks
+
 #: Rec. 709, as in scikit-image. Green's weight is the rest.
 _RED, _BLUE = 0.2125, 0.0721
 _FLOAT_BINS = 256
 _MOST_INTEGER_BINS = 2**20
-_BLOCK = 2**20  # elements
 
 
 def luminance(colour: Array) -> Array:
@@ -23,7 +24,7 @@ def luminance(colour: Array) -> Array:
     """
     grey = colour[..., 1].copy()
     exact = np.result_type(colour.dtype, np.float32)
-    for part, out in zip(_blocks(colour, grey.shape), _blocks(grey, grey.shape), strict=True):
+    for part, out in zip(blocks(colour, grey.shape), blocks(grey, grey.shape), strict=True):
         red, green, blue = (part[..., channel].astype(exact) for channel in range(3))
         shift = _RED * (red - green) + _BLUE * (blue - green)
         out[...] = green + shift if grey.dtype.kind == "f" else np.rint(green + shift)
@@ -61,19 +62,7 @@ def _best_bin(parts: Iterator[Array], bins: int) -> int:
 
 
 def _finite_values(image: Array) -> Iterator[Array]:
-    for block in _blocks(image, image.shape):
+    for block in blocks(image, image.shape):
         values = block[np.isfinite(block)] if block.dtype.kind == "f" else block.ravel()
         if values.size:
             yield values
-
-
-def _blocks(array: Array, shape: tuple[int, ...]) -> Iterator[Array]:
-    """Views of about `_BLOCK` pixels that cover `array`, whose first axes have `shape`."""
-    inner = math.prod(shape[1:])
-    if inner > _BLOCK:
-        for plane in array:
-            yield from _blocks(plane, shape[1:])
-    else:
-        step = _BLOCK // max(inner, 1)
-        for start in range(0, shape[0], step):
-            yield array[start : start + step]

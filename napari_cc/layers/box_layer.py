@@ -6,13 +6,29 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Shapes
 
-from .box_shapes import Boxes
+from ..analysis.boxes import Boxes
+from .geometry import displayed_axes, pixel_at
+from .results import DISPLAY_ONLY
 
 #: napari needs about a second for this many.
 MOST_SHAPES = 2000
 _COLOUR = "yellow"
 _LINE_ON_SCREEN, _LINE_TOLERANCE = 1.5, 1.45  # pixels, and the factor by which that may be off
 _VIEW_EVENTS = ("point", "order", "ndisplay")
+#: Corner numbers, with a bit for each displayed axis. A path loses edges where it doubles back;
+#: this order draws all twelve.
+_CORNERS = {2: (0, 1, 3, 2), 3: (0, 1, 3, 2, 0, 4, 5, 7, 6, 4, 5, 1, 3, 7, 6, 2)}
+
+
+def vertices(boxes: Boxes, displayed: list[int]) -> np.ndarray:
+    """For each box a rectangle, or with three `displayed` axes a wireframe, along pixel edges."""
+    corners = np.array(_CORNERS[len(displayed)])
+    points = boxes.starts[:, None, :].repeat(len(corners), axis=1).astype(float)
+    for bit, axis in enumerate(reversed(displayed)):
+        far = (corners >> bit & 1).astype(bool)
+        points[:, far, axis] = boxes.stops[:, None, axis]
+        points[:, :, axis] -= 0.5
+    return points
 
 
 class BoxLayer:
@@ -26,7 +42,9 @@ class BoxLayer:
         self._drawn: tuple[list[int], object] | None = None
         self._coverage = self._warning = self._suffix = ""
         self._edge_width = 1.0
-        self.layer = Shapes(ndim=ndim, name=name, opacity=1, **placement)
+        self.layer = Shapes(
+            ndim=ndim, name=name, opacity=1, metadata={DISPLAY_ONLY: True}, **placement
+        )
         viewer.add_layer(self.layer)
         for event in _VIEW_EVENTS:
             getattr(viewer.dims.events, event).connect(self._draw)
@@ -48,14 +66,13 @@ class BoxLayer:
 
     def _draw(self) -> None:
         dims, layer, boxes = self._viewer.dims, self.layer, self._boxes
-        offset = dims.ndim - layer.ndim
-        if boxes is None or offset < 0:
+        if boxes is None or dims.ndim < layer.ndim:
             return
-        order = [axis - offset for axis in dims.order if axis >= offset]
-        displayed, hidden = sorted(order[-dims.ndisplay :]), sorted(order[: -dims.ndisplay])
+        displayed = displayed_axes(self._viewer, layer)
+        hidden = [axis for axis in range(layer.ndim) if axis not in displayed]
         position = None
         if hidden and boxes.sizes(hidden).sum() > MOST_SHAPES:
-            position = np.rint(layer.world_to_data(dims.point)).astype(np.int64)
+            position = pixel_at(self._viewer, layer, dims.point)
         view = (displayed, None if position is None else position[hidden].tolist())
         if view == self._drawn:
             return
@@ -82,7 +99,7 @@ class BoxLayer:
         self._keep_lines_visible()
         if len(boxes.ids):
             layer.add(
-                list(boxes.vertices(displayed)),
+                list(vertices(boxes, displayed)),
                 shape_type="rectangle" if len(displayed) == 2 else "path",
                 edge_width=self._edge_width,
                 edge_color=_COLOUR,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from napari.components import ViewerModel
 from napari.layers import Layer
 
 #: Layer attributes, each with an event of the same name.
@@ -37,6 +38,46 @@ def to_world(layer: Layer) -> np.ndarray:
     matrix = np.eye(layer.ndim + 1)
     matrix[:-1, :-1], matrix[:-1, -1] = (np.array(far) - origin).T / _FAR, origin
     return matrix
+
+
+def _factors(units: Sequence[Any], others: Sequence[Any] | None) -> np.ndarray:
+    """From each unit to the other on its axis. As in napari, units that do not fit are ignored."""
+    pairs = list(zip(units, (others or units)[-len(units) :], strict=True))
+    fit = all(unit.is_compatible_with(other) for unit, other in pairs)
+    return np.array([(1.0 * unit).m_as(other) if fit else 1.0 for unit, other in pairs])
+
+
+def pixels_to_pixels(source: Layer, target: Layer) -> np.ndarray:
+    """The homogeneous matrix between two layers' pixels, on the last axes, which they share."""
+    ndim = min(source.ndim, target.ndim)
+    first, second = (to_world(layer)[-ndim - 1 :, -ndim - 1 :] for layer in (source, target))
+    first[:-1] *= _factors(source.units[-ndim:], target.units)[:, None]
+    return np.linalg.solve(second, first)
+
+
+def pixel_at(viewer: ViewerModel, layer: Layer, point: Sequence[float]) -> np.ndarray:
+    """The layer's pixel at a point of the viewer's world."""
+    own = np.array(point[-layer.ndim :]) / _factors(layer.units, viewer.layers.extent.units)
+    return np.rint(layer.world_to_data(own)).astype(np.int64)
+
+
+def point_of(viewer: ViewerModel, layer: Layer, pixel: Sequence[float]) -> np.ndarray:
+    """Where a pixel lies in the viewer's world, on the layer's axes."""
+    return layer.data_to_world(pixel) * _factors(layer.units, viewer.layers.extent.units)
+
+
+def displayed_axes(viewer: ViewerModel, layer: Layer) -> list[int]:
+    offset = viewer.dims.ndim - layer.ndim
+    order = [axis - offset for axis in viewer.dims.order if axis >= offset]
+    return sorted(order[-viewer.dims.ndisplay :])
+
+
+def look_at(viewer: ViewerModel, layer: Layer, pixel: Sequence[float]) -> None:
+    """Go to a pixel's slice, and put it in the middle of the view."""
+    dims, point = viewer.dims, np.array(viewer.dims.point, float)
+    point[-layer.ndim :] = point_of(viewer, layer, pixel)
+    dims.set_point(dims.not_displayed, point[list(dims.not_displayed)].tolist())
+    viewer.scene.camera.center = point[list(dims.displayed)].tolist()
 
 
 class PixelSize(NamedTuple):

@@ -11,9 +11,9 @@ from psygnal import Signal
 from napari_cc_kernels.calling.arrays import to_host
 from napari_cc_kernels.measure import measure
 
+from ..analysis.boxes import Boxes
 from ..analysis.pipeline import Result
 from .box_layer import BoxLayer
-from .box_shapes import Boxes
 from .edits import EditWatcher
 from .features import features_of, keeping_own_columns, note_for_all, own_columns
 from .geometry import PLACEMENT, place, placement_of

@@ -8,28 +8,22 @@ from napari.layers import Layer
 from napari.utils.colormaps import DirectLabelColormap
 
 from ..analysis.source import Region
-from .geometry import place, placement_of
-from .results import Picture, looks_like
+from .geometry import displayed_axes, pixel_at, place, placement_of
+from .results import DISPLAY_ONLY, Picture, looks_like
 
-_MARK = "napari-cc preview"
 #: Of a larger view, only this much around its centre is previewed.
 _MOST_PIXELS = 2**22
 #: That part moves in steps of this fraction of itself, so that a small pan needs no new preview.
 _STEPS = 8
 
 
-def is_preview(layer: Layer) -> bool:
-    return _MARK in layer.metadata
-
-
 def visible_region(viewer: ViewerModel, layer: Layer) -> Region | None:
     """The layer's pixels in the current slice, or None if the slice misses it."""
     dims, shape = viewer.dims, layer.level_shapes[0][: layer.ndim]
-    offset = dims.ndim - layer.ndim
-    displayed = [axis - offset for axis in dims.order if axis >= offset][-dims.ndisplay :]
+    displayed = displayed_axes(viewer, layer)
     world = np.array(dims.point)
     world[list(dims.displayed)] = viewer.scene.camera.center[-len(dims.displayed) :]
-    centre = np.rint(layer.world_to_data(world)).astype(np.int64)
+    centre = pixel_at(viewer, layer, world.tolist())
     sides = np.where(np.isin(range(layer.ndim), displayed), shape, 1)
     if np.any((sides != shape) & ((centre < 0) | (centre >= shape))):
         return None
@@ -63,7 +57,7 @@ class PreviewLayer:
         if picture.is_labels:
             colours = DirectLabelColormap(color_dict={None: "yellow", 0: "transparent"})
             options = {"colormap": colours, "opacity": 1}
-        options |= {"name": f"{source.name} (preview)", "metadata": {_MARK: True}}
+        options |= {"name": f"{source.name} (preview)", "metadata": {DISPLAY_ONLY: True}}
         layer = looks_like(source, picture, placement | options)
         if picture.is_labels:
             layer.contour, layer.editable = 1, False

@@ -9,6 +9,13 @@ from napari.utils.events import Event
 
 from .edits import EditWatcher
 
+#: Marks, in its metadata, a layer that holds only what is in view, and so is no input for anything.
+DISPLAY_ONLY = "napari-cc: for display only"
+
+
+def is_display_only(layer: Layer) -> bool:
+    return DISPLAY_ONLY in layer.metadata
+
 
 class Picture(NamedTuple):
     data: np.ndarray
@@ -50,7 +57,7 @@ class ResultLayers:
             if earlier_key == key and earlier.name == name:
                 position = layers.index(earlier)
                 layers.remove(earlier)
-        layers.insert(position, layer)
+        layers.insert(min(position, len(layers)), layer)
         watcher = EditWatcher(layer, lambda: self._release(layer))
         self._replaceable[layer] = (key, layer.name, watcher)
         return layer

@@ -56,3 +56,8 @@ def axis_names(layer: Layer, viewer: ViewerModel | None = None) -> tuple[str, ..
         if len(names) == layer.ndim and not all(name.lstrip("-").isdigit() for name in names):
             return names
     return None
+
+
+def shown_axis_names(layer: Layer, viewer: ViewerModel) -> tuple[str, ...]:
+    numbered = (*(f"axis {axis}" for axis in range(-layer.ndim, -2)), "y", "x")
+    return axis_names(layer, viewer) or numbered

@@ -4,7 +4,8 @@ import pytest
 import tifffile
 
 import napari_cc as cc
-from napari_cc.analysis.export import replacing, write_labels, write_table
+from napari_cc.analysis.export import replacing, write_image, write_table
+from napari_cc.analysis.source import Source
 
 
 def test_a_table_keeps_every_digit(tmp_path):
@@ -16,7 +17,7 @@ def test_a_table_keeps_every_digit(tmp_path):
 
 def test_labels_three_wide_are_not_saved_as_colour(tmp_path):
     labels = np.arange(18, dtype=np.int32).reshape(3, 2, 3)
-    write_labels(labels, tmp_path / "a.tif")
+    write_image(Source(labels), tmp_path / "a.tif")
     with tifffile.TiffFile(tmp_path / "a.tif") as file:
         assert "S" not in file.series[0].axes
         np.testing.assert_array_equal(file.asarray(), labels, strict=True)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import skimage
 
-from napari_cc.analysis import threshold
 from napari_cc.analysis.masks import compare
 from napari_cc.analysis.threshold import luminance, otsu
 
@@ -11,7 +10,7 @@ COINS = skimage.data.coins()
 
 @pytest.fixture(params=[2**20, 100], autouse=True)
 def _block_sizes(request, monkeypatch):
-    monkeypatch.setattr(threshold, "_BLOCK", request.param)
+    monkeypatch.setattr("napari_cc.analysis.source._BLOCK", request.param)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 import napari_cc as cc
 from napari_cc.analysis import pipeline
-from napari_cc.widgets.analyze_panel import AnalyzePanel
+from napari_cc.widgets.analyze.panel import AnalyzePanel
 
 COINS = skimage.data.coins()
 

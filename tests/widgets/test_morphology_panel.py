@@ -5,7 +5,7 @@ import skimage
 from napari.layers import Labels
 
 import napari_cc as cc
-from napari_cc.widgets.morphology_panel import MorphologyPanel
+from napari_cc.widgets.morphology.panel import MorphologyPanel
 
 COINS = skimage.data.coins()
 STACK = np.random.default_rng(0).integers(0, 999, (12, 20, 30), np.uint16)

@@ -3,7 +3,7 @@ from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QApplication
 
 import napari_cc as cc
-from napari_cc.widgets.table_view import TableView
+from napari_cc.widgets.parts.table_view import TableView
 
 
 @pytest.fixture

@@ -10,13 +10,13 @@ from napari.layers import Layer
 from napari.utils.events import Event
 from qtpy.QtCore import QEvent, QObject
 
-from ..analysis.source import Region, Source, Surroundings
-from ..analysis.steps import Progress, Steps
-from ..layers.edits import EditWatcher
-from ..layers.preview import PreviewLayer, visible_region
-from ..layers.results import Picture
-from ..layers.source import read
-from .controls import Message
+from ...analysis.source import Region, Source, Surroundings
+from ...analysis.steps import Progress, Steps
+from ...layers.edits import EditWatcher
+from ...layers.preview import PreviewLayer, visible_region
+from ...layers.results import Picture
+from ...layers.source import read
+from .forms import Message
 from .worker import EXPLAINED, Worker
 
 _MOST_PIXELS = 2**27

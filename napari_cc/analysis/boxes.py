@@ -1,4 +1,4 @@
-"""Bounding boxes as vertices, along pixel edges."""
+"""Bounding boxes over all of an image's axes."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,7 @@ import numpy as np
 
 from napari_cc_kernels.stats import Stats
 
-#: Corner numbers, with a bit for each displayed axis. A path loses edges where it doubles back;
-#: this order draws all twelve.
-_CORNERS = {2: (0, 1, 3, 2), 3: (0, 1, 3, 2, 0, 4, 5, 7, 6, 4, 5, 1, 3, 7, 6, 2)}
+from .source import Region
 
 
 class Boxes(NamedTuple):
@@ -54,12 +52,5 @@ class Boxes(NamedTuple):
             boxes.stops[:, axis] = boxes.starts[:, axis] + 1
         return boxes
 
-    def vertices(self, displayed: list[int]) -> np.ndarray:
-        """For each box a rectangle, or with three `displayed` axes a wireframe path."""
-        corners = np.array(_CORNERS[len(displayed)])
-        points = self.starts[:, None, :].repeat(len(corners), axis=1).astype(float)
-        for bit, axis in enumerate(reversed(displayed)):
-            far = (corners >> bit & 1).astype(bool)
-            points[:, far, axis] = self.stops[:, None, axis]
-            points[:, :, axis] -= 0.5
-        return points
+    def region(self, row: int) -> Region:
+        return tuple(map(slice, self.starts[row].tolist(), self.stops[row].tolist()))

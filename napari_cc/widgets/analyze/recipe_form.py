@@ -4,8 +4,10 @@ from magicgui.widgets import CheckBox, ComboBox, LineEdit
 from napari.components import ViewerModel
 from napari.layers import Image, Labels
 
-from ..analysis.recipe import Recipe
-from .controls import AxesControl, Form, device_box, layer_box, number_in, on_new_layer, row
+from ...analysis.recipe import Recipe
+from ..parts.axes import AxesControl
+from ..parts.forms import Form, device_box, number_in, row
+from ..parts.layer_choice import layer_box, on_new_layer
 
 _CONNECTIVITIES = {
     2: [("8: edges and corners", None), ("4: edges only", 4)],

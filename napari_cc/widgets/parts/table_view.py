@@ -1,11 +1,9 @@
 """The table of measurements: sort by a header, copy rows, choose a file to export to."""
 
-from pathlib import Path
-
 import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeyEvent, QKeySequence
-from qtpy.QtWidgets import QApplication, QFileDialog, QHeaderView, QTableView
+from qtpy.QtWidgets import QApplication, QHeaderView, QTableView
 
 from napari_cc_kernels.stats import Stats
 
@@ -45,16 +43,6 @@ class TableView(QTableView):
         rows = self.table.rows(selected if selected.any() else slice(None))
         text = rows.to_pandas().to_csv(sep="\t", index=False, lineterminator="\n")
         QApplication.clipboard().setText(text)
-
-    def ask_for_csv_path(self) -> Path | None:
-        """The dialog adds the suffix itself, so that its question about overwriting covers it."""
-        dialog = QFileDialog(self, "Export the table", filter="CSV (*.csv)")
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix("csv")
-        dialog.selectFile("objects.csv")
-        path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-        dialog.deleteLater()
-        return path
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):

@@ -5,28 +5,20 @@ from functools import partial
 import napari
 import numpy as np
 from magicgui.widgets import ComboBox, LineEdit, SpinBox
-from napari.layers import Image, Labels, Layer
+from napari.layers import Image, Labels
 
-from ..analysis.filters import ON_IMAGES, ON_LABELS, WITHOUT_FOOTPRINT, Filter
-from ..analysis.source import Source
-from ..analysis.steps import one_step
-from ..layers.geometry import PLACEMENT, pixel_size, placement_of
-from ..layers.results import Picture, looks_like
-from ..layers.source import read
-from .controls import (
-    AxesControl,
-    Form,
-    Message,
-    chosen,
-    device_box,
-    layer_box,
-    number_in,
-    on_new_layer,
-    row,
-)
+from ...analysis.filters import ON_IMAGES, ON_LABELS, WITHOUT_FOOTPRINT, Filter
+from ...analysis.source import Source
+from ...analysis.steps import one_step
+from ...layers.geometry import PLACEMENT, pixel_size
+from ...layers.results import Picture
+from ...layers.source import read
+from ..parts.axes import AxesControl
+from ..parts.forms import Form, Message, device_box, number_in, row
+from ..parts.layer_choice import LayerEvents, chosen, layer_box, on_new_layer
+from ..parts.live_preview import LivePreview, Preview
+from ..parts.panel import Job, Panel
 from .footprint_form import FootprintControls
-from .live_preview import LivePreview, Preview
-from .panel import Job, Panel
 
 _BORDERS = [
     ("Ignore it", "ignore"),
@@ -80,8 +72,8 @@ class MorphologyPanel(Panel):
         self.extend([self.form, self.preview, self.runner])
         self.native.layout().addStretch()
 
-        self._followed: Layer | None = None
         on_new_layer(self.layer, self._on_layer)
+        self._placement = LayerEvents(self.layer, PLACEMENT, self._on_axes)
         for control in (self.operation, self.iterations, self.border, self.border_value):
             control.changed.connect(self._on_setting)
         self._on_layer()
@@ -110,9 +102,7 @@ class MorphologyPanel(Panel):
 
         def show(picture: Picture) -> None:
             self.preview.clear()
-            options = placement_of(layer) | {"name": f"{layer.name} {settings.operation}"}
-            shown = self.results.show(layer, looks_like(layer, picture, options))
-            self.runner.message.say(f"Added {shown.name}.")
+            self.add_result(layer, settings.operation, picture)
 
         return Job([layer], one_step("Filtering", partial(_filtered, settings, read(layer))), show)
 
@@ -131,12 +121,6 @@ class MorphologyPanel(Panel):
     def _on_layer(self) -> None:
         self.preview.clear()
         layer = self.layer.value
-        for name in PLACEMENT:
-            if self._followed is not None:
-                getattr(self._followed.events, name).disconnect(self._on_axes)
-            if layer is not None:
-                getattr(layer.events, name).connect(self._on_axes)
-        self._followed = layer
         with self.operation.changed.blocked():
             self.operation.reset_choices()
         self.axes.preset(layer)

@@ -11,10 +11,10 @@ from qtpy.QtCore import QObject, Qt, Signal
 
 from napari_cc_kernels.common.errors import GpuError
 
-from ..analysis.steps import Progress, Steps
+from ...analysis.steps import Progress, Steps
 
 #: Errors whose text is written for users. Any other is a fault, and its traceback is logged.
-EXPLAINED = (ValueError, TypeError, MemoryError, OSError, GpuError)
+EXPLAINED = (ValueError, TypeError, MemoryError, OverflowError, OSError, GpuError)
 
 
 class Worker(QObject):
@@ -68,10 +68,8 @@ class Worker(QObject):
         self.progressed.emit(progress)
 
     def _finish(self, on_done: Callable[[Any], None], result: object) -> None:
-        try:
-            on_done(result)
-        finally:
-            self._set_busy(False)
+        self._set_busy(False)  # first, since `on_done` may start the next job
+        on_done(result)
 
     def _fail(self, message: str) -> None:
         self._set_busy(False)

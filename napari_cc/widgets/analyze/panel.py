@@ -10,17 +10,19 @@ from napari.layers import Layer
 
 from napari_cc_kernels.stats import Stats
 
-from ..analysis.export import write_table
-from ..analysis.pipeline import Result, analysis, remeasurement
-from ..analysis.recipe import Recipe
-from ..analysis.source import Source
-from ..analysis.steps import Progress, Steps, finish
-from ..layers import outputs
-from ..layers.source import read
-from .controls import chosen, row
-from .panel import Job, Panel
+from ...analysis.export import write_table
+from ...analysis.pipeline import Result, analysis, remeasurement
+from ...analysis.recipe import Recipe
+from ...analysis.source import Source
+from ...analysis.steps import Progress, Steps, finish
+from ...layers import outputs
+from ...layers.source import read
+from ..parts.dialogs import ask_for_file
+from ..parts.forms import row
+from ..parts.layer_choice import chosen
+from ..parts.panel import Job, Panel
+from ..parts.table_view import TableView
 from .recipe_form import RecipeForm
-from .table_view import TableView
 
 
 class AnalyzePanel(Panel):
@@ -100,7 +102,7 @@ class AnalyzePanel(Panel):
         self.table.copy()
 
     def _export(self) -> None:
-        path = self.table.ask_for_csv_path()
+        path = ask_for_file(self.native, "Export the table", "objects.csv")
         if path is not None:
             self.runner.worker.start(
                 _saving(self.table.table.rows(), path), self.runner.message.say

@@ -8,11 +8,12 @@ from magicgui.widgets import Container
 from napari.components import ViewerModel
 from napari.layers import Layer
 
-from ..analysis.steps import Steps
-from ..layers.edits import EditWatcher
-from ..layers.results import ResultLayers
-from ..layers.source import unwrapped
-from .controls import RunControl
+from ...analysis.steps import Steps
+from ...layers.edits import EditWatcher
+from ...layers.geometry import placement_of
+from ...layers.results import Picture, ResultLayers, looks_like
+from ...layers.source import unwrapped
+from .run import RunControl
 from .worker import EXPLAINED
 
 
@@ -48,6 +49,15 @@ class Panel(Container):
             return
         self.runner.worker.start(job.steps, partial(self._finish, job))
         self._watchers = [EditWatcher(each, partial(self._abandon, each)) for each in job.inputs]
+
+    def add_result(
+        self, source: Layer, suffix: str, picture: Picture, placement: dict[str, Any] | None = None
+    ) -> Layer:
+        """Show `picture` as a layer, by default lying on `source`."""
+        options = (placement or placement_of(source)) | {"name": f"{source.name} {suffix}"}
+        layer = self.results.show(source, looks_like(source, picture, options))
+        self.runner.message.say(f"Added {layer.name}.")
+        return layer
 
     def _finish(self, job: Job, outcome: object) -> None:
         self._stop_watching()

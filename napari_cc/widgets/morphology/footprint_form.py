@@ -12,10 +12,11 @@ from napari.layers import Image, Labels, Layer
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.footprints import footprint
 
-from ..layers.edits import EditWatcher
-from ..layers.geometry import PixelSize
-from ..layers.source import read
-from .controls import Message, layer_box, row
+from ...layers.edits import EditWatcher
+from ...layers.geometry import PixelSize
+from ...layers.source import read
+from ..parts.forms import Message, row
+from ..parts.layer_choice import layer_box
 from .footprint_picture import FootprintPicture
 
 _FROM_LAYER = "layer"

@@ -56,8 +56,10 @@ class TableModel(QAbstractTableModel):
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         if role != Qt.ItemDataRole.DisplayRole:
             return None
-        value = self._columns[index.column()][1][self._order[index.row()]].item()
-        return f"{value:.2f}" if isinstance(value, float) else str(value)
+        value = self._columns[index.column()][1].item(self._order[index.row()])
+        if not isinstance(value, float):
+            return str(value)
+        return f"{value:.2f}" if value == 0 or 1 <= abs(value) < 1e15 else f"{value:.3g}"
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole

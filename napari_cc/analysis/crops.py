@@ -1,0 +1,176 @@
+"""Cut patches or objects out of a layer's image, and save the crops."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from napari_cc_kernels.calling import memory
+from napari_cc_kernels.calling.arrays import accept, to_host
+from napari_cc_kernels.common.types import Array
+from napari_cc_kernels.crop import crop, crop_objects
+from napari_cc_kernels.measure import measure
+
+from .boxes import Boxes
+from .export import write_image
+from .patches import Patch
+from .source import Region, Source
+from .steps import Progress, Steps
+
+
+@dataclass(frozen=True)
+class Cutting:
+    pad: int = 0
+    mask: bool = False
+    size: int | None = None
+    interpolation: str = "linear"
+    device: str = "auto"
+
+    def options_for(self, source: Source, axes: Sequence[int]) -> dict[str, Any]:
+        interpolation = "nearest" if source.segmented else self.interpolation
+        return {
+            "size": self.size,
+            "interpolation": interpolation,
+            "axes": axes,
+            "device": self.device,
+        }
+
+
+class Cutouts(NamedTuple):
+    """Crops, each with all the axes of its source."""
+
+    pixels: list[np.ndarray]
+    boxes: Boxes
+    names: list[str]  # such as "label 7 frame 2"
+    rgb: bool = False
+    segmented: bool = False
+
+    def stretch(self, row: int) -> np.ndarray:
+        """The source's pixels in each of the crop's, on each axis."""
+        lengths = self.boxes.stops[row] - self.boxes.starts[row]
+        return lengths / self.pixels[row].shape[: len(lengths)]
+
+
+def cutting_patches(source: Source, patches: Sequence[Patch], cutting: Cutting) -> Steps[Cutouts]:
+    if not patches:
+        raise ValueError("Draw a rectangle in the Shapes layer first.")
+    for patch in patches:
+        if 0 in patch.shape:
+            raise ValueError(f"Shape {patch.number} covers no pixel of the image.")
+    ends = np.array([[(part.start, part.stop) for part in patch.region] for patch in patches])
+    boxes = Boxes(np.array([patch.number for patch in patches]), ends[..., 0], ends[..., 1])
+    pixels: list[np.ndarray] = []
+
+    def batch_of(patch: Patch) -> object:
+        """Successive patches that differ only within their plane take one call."""
+        if source.is_lazy or (cutting.mask and patch.outline):
+            return patch.number
+        return patch.plane, _opened(patch.region, patch.plane)
+
+    for key, group in itertools.groupby(patches, batch_of):
+        yield Progress("Cropping", len(pixels) / len(patches))
+        batch = list(group)
+        first, plane = batch[0], list(batch[0].plane)
+        if isinstance(key, int):
+            inside = first.inside() if cutting.mask else None
+            pixels.append(_cut_one(source, first.region, inside, plane, cutting))
+        else:
+            rows = boxes.take(np.arange(len(pixels), len(pixels) + len(batch)))
+            image = source.pixels[_opened(first.region, plane)]
+            corners = np.hstack([rows.starts[:, plane], rows.stops[:, plane]])
+            pixels += map(to_host, crop(image, corners, **cutting.options_for(source, plane)))
+    names = [f"shape {patch.number}" for patch in patches]
+    return Cutouts(pixels, boxes, names, source.rgb, source.segmented)
+
+
+def _opened(region: Region, axes: Sequence[int]) -> Region:
+    return tuple(slice(None) if axis in axes else part for axis, part in enumerate(region))
+
+
+def _cut_one(
+    source: Source, region: Region, inside: Array, axes: Sequence[int], cutting: Cutting
+) -> np.ndarray:
+    """Read only `region`, which may reach past the image. `inside` masks the part within it."""
+    part = to_host(accept(source.pixels[_within(region)], "the layer"))
+    if inside is not None:
+        part = np.where(inside[..., None] if source.rgb else inside, part, part.dtype.type(0))
+    ends = np.array([(region[axis].start, region[axis].stop) for axis in axes]).T
+    return crop(part, [(ends - ends[0].clip(0)).ravel()], **cutting.options_for(source, axes))[0]
+
+
+def _within(region: Region) -> Region:
+    return tuple(slice(max(part.start, 0), part.stop) for part in region)
+
+
+def cutting_objects(
+    source: Source, labels: Array, axes: tuple[int, ...], cutting: Cutting
+) -> Steps[Cutouts]:
+    """`labels` lie on the image's last axes, and `axes` are their spatial ones."""
+    yield Progress("Finding the objects", 0)
+    labels = to_host(accept(labels, "the labels"))
+    table = measure(labels, properties="bbox", axes=axes, device=cutting.device)
+    if table.n_rows == 0:
+        raise ValueError("The Labels layer has no objects on this image.")
+    extra = len(source.shape) - labels.ndim
+    spatial = [axis + extra for axis in axes]
+    own = Boxes.of(table, axes, labels.ndim)
+    margins = cutting.pad * np.isin(range(labels.ndim), axes)
+    whole = np.tile(source.shape[:extra], (table.n_rows, 1)).astype(np.int64)
+    boxes = Boxes(
+        own.ids,
+        np.hstack([0 * whole, own.starts - margins]),
+        np.hstack([whole, own.stops + margins]),
+    )
+    frames = [axis for axis in range(labels.ndim) if axis not in axes]
+    pixels = []
+    if source.is_lazy:
+        for row, number in enumerate(boxes.ids):
+            yield Progress("Cropping", row / table.n_rows)
+            region = boxes.region(row)
+            inside = labels[_within(region)[extra:]] == number if cutting.mask else None
+            pixels.append(_cut_one(source, region, inside, spatial, cutting))
+    else:
+        yield Progress("Cropping", 0.3)
+        # With its own first axes moved to the end, the image starts with the labels' axes.
+        first, last = tuple(range(extra)), tuple(range(-extra, 0))
+        image = np.moveaxis(accept(source.pixels, "the layer"), first, last)
+        options = cutting.options_for(source, axes)
+        for each in crop_objects(image, labels, pad=cutting.pad, mask=cutting.mask, **options):
+            each = np.expand_dims(to_host(each), frames) if frames else to_host(each)
+            pixels.append(np.moveaxis(each, last, first) if extra else each)
+    names = [
+        " frame ".join(map(str, [f"label {number}", *position]))
+        for number, position in zip(own.ids.tolist(), own.starts[:, frames].tolist(), strict=True)
+    ]
+    return Cutouts(pixels, boxes, names, source.rgb, source.segmented)
+
+
+def regridded(labels: Array, matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The nearest id for each pixel of another grid, from which `matrix` leads to the labels'."""
+    labels = to_host(accept(labels, "the labels"))
+    memory.require(int(np.prod(shape)) * labels.itemsize, "Resampling", shape)
+    if labels.max(initial=0) > 2**53:  # SciPy would round them
+        raise ValueError("Labels with ids beyond 2**53 must lie on the image's own grid.")
+    return ndimage.affine_transform(
+        labels, matrix, output_shape=shape, order=0, mode="grid-constant"
+    )
+
+
+def paths_for(cutouts: Cutouts, folder: Path, stem: str) -> list[Path]:
+    return [folder / f"{stem}-{name.replace(' ', '-')}.tif" for name in cutouts.names]
+
+
+def saving(
+    cutouts: Cutouts, paths: Sequence[Path], spacing: Sequence[float], unit: str | None
+) -> Steps[str]:
+    """`spacing` is that of the source's last axes."""
+    for row, (pixels, path) in enumerate(zip(cutouts.pixels, paths, strict=True)):
+        if row % 50 == 0:
+            yield Progress("Saving", row / len(paths))
+        own = (cutouts.stretch(row)[len(cutouts.stretch(row)) - len(spacing) :] * spacing).tolist()
+        write_image(Source(pixels, cutouts.rgb, cutouts.segmented), path, own, unit)
+    return f"Saved {len(paths):,} file{'' if len(paths) == 1 else 's'} in {paths[0].parent}"

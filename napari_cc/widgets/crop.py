@@ -1,0 +1,163 @@
+"""The Crop panel."""
+
+from functools import partial
+
+import napari
+import numpy as np
+from magicgui.widgets import CheckBox, ComboBox, PushButton, SpinBox
+from napari.layers import Image, Labels, Layer, Shapes
+
+from ..analysis import crops
+from ..analysis.crops import Cutouts, Cutting
+from ..analysis.export import file_stem
+from ..analysis.gallery import Gallery, gallery_of
+from ..analysis.source import Source
+from ..analysis.steps import Progress, Steps
+from ..layers import cutouts as placing
+from ..layers.drawn import patches_of
+from ..layers.geometry import pixel_size, pixels_to_pixels
+from ..layers.grids import grid_difference
+from ..layers.results import Picture
+from ..layers.source import read
+from .parts.axes import AxesControl
+from .parts.dialogs import ask_for_folder, may_write
+from .parts.forms import Form, Message, device_box, row
+from .parts.layer_choice import chosen, layer_box, on_new_layer
+from .parts.panel import Job, Panel
+
+_NO_REGIONS = "Add a Shapes layer and draw rectangles, or open a Labels layer."
+
+
+class CropPanel(Panel):
+    """Crop a layer to drawn shapes, or to every object of a Labels layer."""
+
+    def __init__(self, viewer: "napari.viewer.Viewer") -> None:
+        super().__init__(viewer, "Crop")
+        self.layer = layer_box(self.viewer, (Image, Labels), "Layer", prefer=Image)
+        self.regions = layer_box(self.viewer, (Shapes, Labels), "Crop to")
+        self.hint = Message()
+        self.pad = SpinBox(max=10_000, label="Padding", tooltip="Pixels to add on every side")
+        self.one_slice = CheckBox(text="Only the slice it is drawn on")
+        self.mask = CheckBox(
+            text="Blank the outside", tooltip="Set all but the shape or object to 0"
+        )
+        self.resize = CheckBox(text="to")
+        self.size = SpinBox(value=64, min=1, max=16_384, tooltip="Pixels on each side")
+        self.interpolation = ComboBox(choices=["linear", "nearest"])
+        self.per_page = ComboBox(choices=[("A montage", 100), ("A stack", 1)], label="Several as")
+        self.axes = AxesControl(self.viewer, lambda: None)
+        self.device = device_box()
+        self.save_button = PushButton(text="Save as TIFF files…", tooltip="One for each crop")
+        self._one_slice_row = row(self.one_slice, label="")
+        self.form = Form(
+            self.layer,
+            self.regions,
+            self.hint,
+            self.pad,
+            self._one_slice_row,
+            row(self.mask, label=""),
+            row(self.resize, self.size, self.interpolation, label="Resize"),
+            self.per_page,
+            self.axes,
+            self.device,
+        )
+        self.extend([self.form, self.save_button, self.runner])
+        self.native.layout().addStretch()
+
+        self.save_button.clicked.connect(self._save)
+        self.resize.changed.connect(self._show_settings)
+        on_new_layer(self.layer, self._show_settings)
+        on_new_layer(self.regions, self._on_regions)
+        self._on_regions()
+        self.runner.worker.prepare(
+            lambda: [
+                *crops.cutting_objects(
+                    Source(np.eye(2, dtype="u1")), np.eye(2, dtype="i4"), (0, 1), Cutting()
+                )
+            ]
+        )
+
+    def job(self) -> Job:
+        layer, steps = chosen(self.layer), self._cutting()
+        show = partial(self._show, layer, self.resize.value)
+        return Job([layer, self.regions.value], _laying_out(steps, self.per_page.value), show)
+
+    def _cutting(self) -> Steps[Cutouts]:
+        layer, regions = chosen(self.layer), self.regions.value
+        size = self.size.value if self.resize.value else None
+        cutting = Cutting(
+            self.pad.value, self.mask.value, size, self.interpolation.value, self.device.value
+        )
+        if regions is None:
+            raise ValueError(_NO_REGIONS)
+        if isinstance(regions, Shapes):
+            patches = patches_of(self.viewer, regions, layer, through=not self.one_slice.value)
+            return crops.cutting_patches(read(layer), patches, cutting)
+        if regions.ndim > layer.ndim:
+            raise ValueError(f"{regions.name} has more axes than {layer.name}.")
+        matrix = pixels_to_pixels(layer, regions) if grid_difference(layer, regions) else None
+        return _cutting_objects(read(layer), read(regions), matrix, self.axes.checked(), cutting)
+
+    def _show(self, source: Layer, resized: bool, outcome: tuple[Cutouts, Gallery | None]) -> None:
+        cutouts, gallery = outcome
+        if gallery is None:
+            picture = Picture(cutouts.pixels[0], cutouts.segmented)
+            self.add_result(source, "crop", picture, placing.over_its_source(source, cutouts))
+            return
+        placement = placing.beside(source, resized=resized)
+        layer = self.add_result(
+            source, "crops", Picture(gallery.pages, cutouts.segmented), placement
+        )
+        options = placement | {"name": f"{source.name} crop names"}
+        self.results.show(source, placing.names_layer(gallery, cutouts.names, layer.ndim, options))
+        placing.show_first_page(self.viewer, layer)
+        self.runner.message.say(f"Added {layer.name}, with {len(cutouts.names):,} crops.")
+
+    def _save(self) -> None:
+        def job() -> Job:
+            layer = chosen(self.layer)
+            return Job([layer, self.regions.value], self._cutting(), partial(self._write, layer))
+
+        self.start(job)
+
+    def _write(self, layer: Layer, cutouts: Cutouts) -> None:
+        self.runner.message.say("")
+        if folder := ask_for_folder(self.native, "Save the crops in"):
+            paths = crops.paths_for(cutouts, folder, file_stem(layer.name))
+            if may_write(self.native, paths):
+                steps = crops.saving(cutouts, paths, *pixel_size(layer, range(layer.ndim)[-2:]))
+                self.runner.worker.start(steps, self.runner.message.say)
+
+    def _on_regions(self) -> None:
+        self.axes.preset(self.regions.value if isinstance(self.regions.value, Labels) else None)
+        self._show_settings()
+
+    def _show_settings(self) -> None:
+        layer, regions = self.layer.value, self.regions.value
+        unused = [self._one_slice_row] if isinstance(regions, Labels) else [self.pad, self.axes]
+        flat = layer is None or layer.ndim == 2
+        self.form.hide_only(*unused, *[self._one_slice_row] * flat)
+        each = "object" if isinstance(regions, Labels) else "shape"
+        self.hint.say(_NO_REGIONS if regions is None else f"One crop for each {each}.")
+        self.size.enabled = self.interpolation.enabled = self.resize.value
+        self.interpolation.visible = not isinstance(layer, Labels)
+
+
+def _cutting_objects(
+    source: Source,
+    labels: Source,
+    matrix: np.ndarray | None,
+    axes: tuple[int, ...],
+    cutting: Cutting,
+) -> Steps[Cutouts]:
+    ids = labels.pixels
+    if matrix is not None:
+        yield Progress("Matching the labels to the image", 0)
+        ids = crops.regridded(ids, matrix, source.shape[-ids.ndim :])
+    return (yield from crops.cutting_objects(source, ids, axes, cutting))
+
+
+def _laying_out(steps: Steps[Cutouts], per_page: int) -> Steps[tuple[Cutouts, Gallery | None]]:
+    cutouts = yield from steps
+    yield Progress("Laying out", 0.9)
+    return cutouts, gallery_of(cutouts, per_page) if len(cutouts.pixels) > 1 else None

@@ -1,0 +1,75 @@
+"""Choose the spatial axes of a layer."""
+
+from collections.abc import Callable
+
+from magicgui.widgets import CheckBox, Container
+from napari.components import ViewerModel
+from napari.layers import Layer
+
+from ...layers.source import axis_names, shown_axis_names, spatial_candidates
+from .forms import Message, row
+
+
+class AxesControl(Container):
+    """A tick box for each axis of a layer, with a sentence on what the ticks mean."""
+
+    def __init__(self, viewer: ViewerModel, on_change: Callable[[], None]) -> None:
+        self.boxes, self.meaning = row(), Message()
+        super().__init__(widgets=[self.boxes, self.meaning], labels=False, label="Spatial axes")
+        self.margins = (0, 0, 0, 0)
+        self._viewer, self._on_change = viewer, on_change
+        self._described: object = None
+        viewer.dims.events.axis_labels.connect(self._layer_changed)
+        self._layer: Layer | None = None
+        self._names: list[str] = []
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return tuple(axis for axis, box in enumerate(self.boxes) if box.value)
+
+    def checked(self) -> tuple[int, ...]:
+        if not 1 <= len(self.axes) <= 3:
+            raise ValueError("Tick 1 to 3 spatial axes.")
+        return self.axes
+
+    def preset(self, layer: Layer | None) -> None:
+        """Tick what the layer's axis labels and units suggest, and follow changes to them."""
+        for name in ("axis_labels", "units", "data"):
+            if self._layer is not None:
+                getattr(self._layer.events, name).disconnect(self._layer_changed)
+            if layer is not None:
+                getattr(layer.events, name).connect(self._layer_changed)
+        self._layer = layer
+        self.boxes.clear()
+        self._names = []
+        self._described = self._description()
+        if layer is not None:
+            spatial = spatial_candidates(layer, self._viewer)[-3:]
+            self._names = list(shown_axis_names(layer, self._viewer))
+            for axis, name in enumerate(self._names):
+                box = CheckBox(value=axis in spatial, text=name.replace("&", "&&"))
+                box.tooltip = f"{layer.level_shapes[0][axis]:,} long"
+                box.changed.connect(self._explain)
+                self.boxes.append(box)
+        self._explain()
+
+    def _description(self) -> object:
+        return self._layer and (axis_names(self._layer, self._viewer), self._layer.units)
+
+    def _layer_changed(self) -> None:
+        if self._description() != self._described:
+            self.preset(self._layer)
+
+    def _explain(self) -> None:
+        count = len(self.axes)
+        others = ", ".join(name for axis, name in enumerate(self._names) if axis not in self.axes)
+        valid = 1 <= count <= 3
+        text = f"{count}D, separately for each {others}." if others else f"One {count}D image."
+        if self._layer is None:
+            text = ""
+        elif not valid:
+            text = "Tick 1 to 3 axes."
+        elif count == 3 and not axis_names(self._layer, self._viewer):
+            text += f" Untick {self._names[self.axes[0]]} if it is time or channel."
+        self.meaning.say(text, problem=not valid and self._layer is not None)
+        self._on_change()

@@ -1,0 +1,45 @@
+"""The Run button, with its progress and messages."""
+
+from collections.abc import Callable
+
+from magicgui.widgets import Container, ProgressBar, PushButton
+
+from ...analysis.steps import Progress
+from .forms import Message, row
+from .worker import Worker
+
+
+class RunControl(Container):
+    """A Run button that becomes a progress bar with Cancel, and a line for messages."""
+
+    def __init__(self, text: str, on_run: Callable[[], None]) -> None:
+        self.run_button = PushButton(text=text)
+        self.progress = ProgressBar(min=0, max=100)
+        self.cancel_button = PushButton(text="Cancel")
+        self.message = Message()
+        buttons = row(self.run_button, self.progress, self.cancel_button)
+        super().__init__(widgets=[buttons, self.message], labels=False)
+        self.margins = (0, 0, 0, 0)
+        self.worker = Worker(self.native)
+        self.worker.busy_changed.connect(self._show_busy)
+        self.worker.progressed.connect(self._show_progress)
+        self.worker.failed.connect(self.complain)
+        self.run_button.clicked.connect(lambda: on_run())
+        self.cancel_button.clicked.connect(self.cancel)
+        self._show_busy(False)
+
+    def complain(self, text: str) -> None:
+        self.message.say(text, problem=True)
+
+    def cancel(self) -> None:
+        self.worker.cancel()
+        self.message.say("Cancelled.")
+
+    def _show_busy(self, busy: bool) -> None:
+        self.run_button.visible = not busy
+        self.progress.visible = self.cancel_button.visible = busy
+        self.progress.value = 0
+
+    def _show_progress(self, progress: Progress) -> None:
+        self.progress.value = round(100 * progress.done)
+        self.message.say(f"{progress.step}…")
