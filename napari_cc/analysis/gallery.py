@@ -1,4 +1,4 @@
-"""Many crops as the pages of one array: one to a page, or several in rows and columns."""
+"""Many crops as the pages of one array: one to a page, or several in rows."""
 
 import math
 import uuid
@@ -14,27 +14,20 @@ from .crops import Cutouts
 
 #: One large crop among many small ones makes huge pages, so past this they are built on demand.
 _MOST_BYTES = 2**28
-_GAP = 2  # pixels between the cells of a montage
 
 
 class Gallery(NamedTuple):
     pages: Array  # a first axis of pages, and then the source's axes
-    corners: np.ndarray  # each crop's page, and the row and column where its cell starts
+    corners: np.ndarray  # each crop's page, and the row and column where it starts
 
 
 def gallery_of(cutouts: Cutouts, per_page: int) -> Gallery:
-    """Each crop lies in the middle of a cell that would hold the largest."""
     crops, ndim = cutouts.pixels, cutouts.boxes.starts.shape[1]
-    per_page, plane = min(per_page, len(crops)), [ndim - 2, ndim - 1]
-    shapes = np.array([each.shape for each in crops])
-    cell = shapes.max(axis=0)
-    cell[plane] += _GAP * (per_page > 1)
-    columns = math.ceil(math.sqrt(per_page))
-    pages, places = np.divmod(np.arange(len(crops)), per_page)
-    corners = np.column_stack(np.divmod(places, columns)) * cell[plane]
-    starts, page_shape = (cell - shapes) // 2, cell.copy()
-    starts[:, plane] += corners
-    page_shape[plane] *= (-(-per_page // columns), columns)
+    shapes, plane = np.array([each.shape for each in crops]), [ndim - 2, ndim - 1]
+    starts, pages = (shapes.max(axis=0) - shapes) // 2, np.arange(len(crops)) // per_page
+    for first in range(0, len(crops), per_page) if per_page > 1 else ():
+        starts[first : first + per_page, plane] = _in_rows(shapes[first : first + per_page, plane])
+    page_shape = (starts + shapes).max(axis=0)
     shape, dtype = (int(pages[-1]) + 1, *page_shape.tolist()), crops[0].dtype
     page_bytes = math.prod(shape[1:]) * dtype.itemsize
     memory.require(page_bytes, "Laying out", shape[1:])
@@ -55,4 +48,19 @@ def gallery_of(cutouts: Cutouts, per_page: int) -> Gallery:
         chunks = ((1,) * shape[0], *((length,) for length in shape[1:]))
         meta = np.empty((0,) * len(shape), dtype)
         array = da.map_blocks(page, chunks=chunks, meta=meta, name=f"gallery-{uuid.uuid4()}")
-    return Gallery(array, np.column_stack([pages, corners]))
+    return Gallery(array, np.column_stack([pages, starts[:, plane]]))
+
+
+def _in_rows(sides: np.ndarray) -> np.ndarray:
+    """Corners for (height, width) pairs, set like words on a square page, with room for names."""
+    typical = np.median(sides, axis=0)
+    gap = math.ceil(typical.max() / 3)
+    cells = np.maximum(sides, typical.astype(int)) + gap
+    page_width = max(1.1 * math.sqrt(cells.prod(axis=1).sum()), cells[:, 1].max())
+    corners, top, left, bottom = [], gap, 0, 0
+    for height, width in cells.tolist():
+        if left + width > page_width:
+            top, left = bottom, 0
+        corners.append((top, left))
+        left, bottom = left + width, max(bottom, top + height)
+    return np.array(corners)

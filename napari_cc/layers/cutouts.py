@@ -39,10 +39,11 @@ def names_layer(gallery: Gallery, names: list[str], ndim: int, options: dict[str
     if len(slices) * len(names) > _MOST_NAMES:
         slices = np.array([depths], int) // 2
     corners = gallery.corners.repeat(len(slices), axis=0)
-    points = np.hstack([corners[:, :1], np.tile(slices, (len(names), 1)), corners[:, 1:]])
-    text = {"string": "name", "anchor": "lower_left", "size": 9, "color": "yellow"}
+    points = np.hstack([corners[:, :1], np.tile(slices, (len(names), 1)), corners[:, 1:] - 0.5])
+    text = {"string": "name", "anchor": "upper_left", "size": 9, "color": "yellow"}
     features = {"name": np.repeat([name.removeprefix("label ") for name in names], len(slices))}
-    layer = Points(points, size=0, features=features, text=text, **options)
+    unseen = {"face_color": "transparent", "border_color": "transparent", "size": 0}
+    layer = Points(points, **unseen, features=features, text=text, **options)
     layer.editable = False
     return layer
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Layer
+from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
 from ..analysis.source import Region
@@ -62,7 +62,9 @@ class PreviewLayer:
         if picture.is_labels:
             layer.contour, layer.editable = 1, False
         selected = list(self._viewer.layers.selection)
-        self.layer, self._kind = self._viewer.add_layer(layer), kind
+        pictures = [each for each in self._viewer.layers if isinstance(each, Image | Labels)]
+        self._viewer.layers.insert(self._viewer.layers.index(pictures[-1]) + 1, layer)
+        self.layer, self._kind = layer, kind
         self._viewer.layers.selection = selected
 
     def remove(self) -> None:
