@@ -86,6 +86,40 @@ def _measure(image: Array) -> Case:
     )
 
 
+_SHARED = ["area", "bbox", "centroid", "centroid_weighted", "equivalent_diameter_area", "extent"]
+_SHARED += [f"intensity_{name}" for name in ("mean", "min", "max", "std")]
+_SHARED += ["axis_major_length", "axis_minor_length"]
+
+
+def measure_in_full(mask: Array) -> Case:
+    """Beside scikit-image, or for a GPU array, cuCIM."""
+    on_host = isinstance(mask, np.ndarray)
+    name, module = ("scikit-image", "skimage") if on_host else ("cuCIM", "cucim.skimage")
+    device = "cpu" if on_host else "cuda"
+    labels = cc.label(mask, device=device)
+    image = (mask.cumsum(axis=-1) * 7919 % 4096 + 1).astype(np.uint16)
+    properties = _SHARED + ["eccentricity", "perimeter"] * (mask.ndim == 2)
+    theirs = partial(library(f"{module}.measure").regionprops_table, labels, image, properties)
+
+    def agrees(ours: cc.Stats, table: dict[str, Array]) -> bool:
+        slack = {"rtol": 1e-6, "atol": 1e-5} if on_host else {"rtol": 1e-2, "atol": 0.1}  # float32
+        return all(
+            np.allclose(ours[key], column.tolist(), **slack) for key, column in table.items()
+        )
+
+    ours = partial(cc.measure, labels, image, properties=properties, device=device)
+    return Case(labels, ours, {name: Peer(theirs, agrees)})
+
+
+def _objects(images: Images) -> Iterator[Named]:
+    for name in ("coins", "hubble_deep_field", "immunohistochemistry"):
+        yield name, partial(images.real_mask, name)
+    yield "blobs 256²", partial(images.blobs, (256, 256))
+    yield "blobs 4096²", partial(images.blobs, (4096, 4096))
+    yield "small blobs 1023×1025", partial(images.blobs, (1023, 1025), 2)
+    yield "blobs 128³", partial(images.blobs, (128,) * 3)
+
+
 def _planes_and_frames(images: Images) -> Iterator[Named]:
     yield from images.masks_2d()
     yield images.frames()
@@ -100,4 +134,5 @@ ROWS = [
     ),
     Row("measure 2D", "cpu", 5, over(Images.masks_2d, _measure)),
     Row("measure 3D", "cpu", 5, over(Images.masks_3d, _measure)),
+    Row("measure intensity and shape", "cpu", 20, over(_objects, measure_in_full)),
 ]

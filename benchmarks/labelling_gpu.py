@@ -10,6 +10,7 @@ import napari_cc as cc
 from .cases import equal, library, over, renumbering
 from .harness import Case, Peer, Row
 from .inputs import Array, Images, Named
+from .labelling_cpu import measure_in_full
 
 
 def _same_objects(ours: Array, theirs: Array) -> bool:
@@ -101,5 +102,6 @@ ROWS = [
     Row("label 3D", "cuda", 10, over(Images.masks_3d, _label)),
     Row("label with stats", "cuda", 10, over(_a_few, _label_with_stats)),
     Row("measure", "cuda", None, over(_a_few, _measure)),
+    Row("measure intensity and shape", "cuda", None, over(_a_few, measure_in_full, "blobs 8192")),
     Row("label, NumPy in and out", "cuda", 5, over(_a_few, _label_from_host, only="8192")),
 ]

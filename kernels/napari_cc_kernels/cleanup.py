@@ -191,6 +191,23 @@ def keep_labels(
     return dispatch(work, labels, device, run_by_run("Filtering", labels, layout, labels.nbytes))
 
 
+def paint_rows(labels: Array, values: np.ndarray, axes: Axes, device: str) -> Array:
+    """Give each object the value at its row of `measure(labels)`. The background is 0."""
+    layout = layout_of(labels.shape, axes)
+
+    def work(backend: ModuleType) -> Array:
+        stack = layout.stack(labels, backend)
+        if labels.size == 0:
+            return layout.unstack(stack.astype(values.dtype), labels)
+        objects, _, ids = _group(stack, layout.grid, backend)
+        if len(ids) != len(values):
+            raise ValueError(f"the labels have changed: {len(ids)} objects, and not {len(values)}")
+        return layout.unstack(_paint(objects, to_backend(values, backend), backend), labels)
+
+    size = labels.size * values.itemsize
+    return dispatch(work, labels, device, run_by_run("Painting", labels, layout, size))
+
+
 def _wanted_ids(ids: Any) -> np.ndarray:
     if hasattr(ids, "dtype"):
         values = to_host(accept(ids, "ids")).ravel()

@@ -8,7 +8,7 @@ import numpy as np
 
 from .calling import memory
 from .calling.arguments import as_dtype, choice, held_by, sizes
-from .calling.arrays import like, on_gpu, to_backend, value_range
+from .calling.arrays import as_numbers, like, on_gpu, to_backend, value_range
 from .calling.demand import Demand
 from .calling.devices import dispatch
 from .common.pixels import unsigned_like
@@ -147,15 +147,10 @@ def _owners(selection: Selection, backend: ModuleType) -> Owners:
     if labels is None:
         return Owners(to_backend(np.empty(0, np.uint32), backend), _NOTHING, _NOTHING)
     order = np.argsort(np.argsort(selection.picked + selection.spatial)).tolist()
-    labels = _clean(to_backend(labels.transpose(order), backend))
+    labels = as_numbers(to_backend(labels.transpose(order), backend))
     bits = unsigned_like(labels.dtype)
     ids = selection.ids.astype(labels.dtype).view(bits).astype(np.int64)
     return Owners(labels.view(bits).ravel(), selection.frames, ids)
-
-
-def _clean(pixels: Array) -> Array:
-    """Bools as 0 and 1, whatever their bytes."""
-    return (pixels.view(np.uint8) != 0).view(np.uint8) if pixels.dtype.kind == "b" else pixels
 
 
 def _sample(
@@ -163,14 +158,17 @@ def _sample(
 ) -> Array:
     dtype, fill = sampling.fill.dtype, sampling.fill
     if dtype == pixels.dtype and not sampling.linear:
-        pixels, fill = _clean(pixels).view(unsigned_like(dtype)), fill.view(f"i{dtype.itemsize}")
+        pixels, fill = (
+            as_numbers(pixels).view(unsigned_like(dtype)),
+            fill.view(f"i{dtype.itemsize}"),
+        )
         out = np.empty_like(pixels, shape=(total,))
         if total:
             backend.crop.cut(crops, owners, Values(pixels, fill.item(), 0.0), None, out)
         return out.view(dtype)
 
     holds_all = np.can_cast(pixels.dtype, dtype) or dtype.kind == "f"
-    pixels = pixels.astype(np.float32) if pixels.dtype == np.float16 else _clean(pixels)
+    pixels = pixels.astype(np.float32) if pixels.dtype == np.float16 else as_numbers(pixels)
     if holds_all and dtype.char not in "?e":
         made = dtype
     elif sampling.linear or "f" in (pixels.dtype.kind, dtype.kind):

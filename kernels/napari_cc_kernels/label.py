@@ -15,7 +15,9 @@ from .calling.demand import Demand, run_by_run
 from .calling.devices import dispatch
 from .common.pixels import as_pixels
 from .common.types import Array
-from .stats import Stats, build_stats, chosen_properties, consecutive_ids, fields_for, no_stats
+from .properties import chosen_properties
+from .stats import Stats, consecutive_ids
+from .tabling import Found, Request, empty_table, table_of
 
 #: For each number of spatial axes, the neighbour counts and the steps that they allow.
 NEIGHBOUR_COUNTS: dict[int, dict[int, int]] = {1: {}, 2: {4: 1, 8: 2}, 3: {6: 1, 18: 2, 26: 3}}
@@ -87,8 +89,8 @@ def label_with_stats(
     ----------
     image, connectivity, by_value, compact, dtype, axes, device
         As for `label`.
-    properties : sequence of {"area", "bbox", "centroid"}, optional
-        What to measure, by default all three. Ids and frames are always given.
+    properties : sequence of str, optional
+        As for `measure`, but none that needs an intensity image.
 
     Returns
     -------
@@ -104,7 +106,7 @@ def label_with_stats(
     """
     image = accept(image, "image")
     plan = _plan(image, axes, connectivity, by_value, compact, dtype)
-    chosen = chosen_properties(properties)
+    chosen = chosen_properties(properties, len(plan.layout.spatial))
     return dispatch(partial(_label, image, plan, chosen), image, device, plan.demand)
 
 
@@ -147,15 +149,15 @@ def _label(
 ) -> tuple[Array, Any]:
     """The labels and, if `properties` are given, their `Stats`."""
     layout, grid = plan.layout, plan.layout.grid
-    stats = None
+    stats, request = None, Request(properties or frozenset(), layout)
     if image.size == 0:
         labels = like(image, np.zeros(image.shape, plan.dtype or _INT32))
-        return labels, no_stats(properties or frozenset(), layout)
+        return labels, empty_table(request)
 
     needs_first = not plan.compact or (properties is not None and bool(layout.framing))
     wants_tally = properties is not None or needs_first
     if wants_tally:
-        fields = fields_for(properties or frozenset(), layout, first=needs_first)
+        fields = request.fields(first=needs_first)
     pixels = as_pixels(layout.stack(image, backend))
     objects = backend.label.connect(pixels, grid, plan.steps, plan.by_value)
     if wants_tally:
@@ -171,7 +173,7 @@ def _label(
     if properties is not None:
         ids = consecutive_ids(objects.total) if plan.compact else ids
         frames = table[fields.first] // (grid.size // grid.frames) if layout.framing else None
-        stats = build_stats(properties, layout, (ids, frames), fields, table)
+        stats = table_of(request, Found(backend, objects, painted, ids, frames), fields, table)
     return layout.unstack(painted, image), stats
 
 

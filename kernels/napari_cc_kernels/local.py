@@ -14,13 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .calling.arguments import choice, finite, sizes
-from .calling.arrays import accept, to_backend, value_range
+from .calling.arrays import accept, near_zero, to_backend
 from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import Demand
 from .calling.devices import dispatch
 from .common.borders import BORDERS, padded_indices
 from .common.local import Rule, write_mask, write_mean
-from .common.numbers import SQUARE, VALUE, summable
+from .common.numbers import SQUARE, VALUE
 from .common.types import Array
 
 METHODS = ("mean", "niblack", "sauvola")
@@ -151,7 +151,7 @@ def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, devic
         stack = layout.stack(image, backend).reshape(shape)
         out = np.empty_like(stack, dtype)
         if stack.size:
-            pixels, origin = _near_zero(stack)
+            pixels, origin = near_zero(stack, "image")
             exact = pixels.dtype.kind != "f" and pixels.itemsize <= 2
             rule = (threshold or Rule())._replace(
                 area=float(math.prod(sides)),
@@ -164,23 +164,6 @@ def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, devic
     scratch = 16 * powers * min(sides[0], shape[1]) * math.prod(shape[2:])
     demand = Demand("Averaging", image.size * dtype.itemsize, scratch, cost)
     return dispatch(work, image, device, demand)
-
-
-def _near_zero(stack: Array) -> tuple[Array, int]:
-    """Pixels that float64 holds exactly, and what was taken from them to that end."""
-    if stack.dtype.kind == "b":
-        return (stack.view(np.uint8) != 0).view(np.uint8), 0
-    if stack.dtype.kind == "f" or stack.itemsize <= 2:
-        return summable(stack, squared=False)[0], 0
-    low, high = value_range(stack)
-    if high - low > 2**53:
-        raise ValueError(
-            f"image must span at most 2**53, got integers from {low} to {high}: "
-            "convert it to float if rounding is acceptable"
-        )
-    if low == 0:
-        return stack, 0
-    return (stack - stack.dtype.type(low)).view(f"u{stack.itemsize}"), low
 
 
 def _fill(

@@ -1,23 +1,28 @@
 """Measurements of the objects in a label image."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from types import ModuleType
 
 import numpy as np
 
 from .calling.arrays import accept, to_host
-from .calling.axes import Axes, layout_of
+from .calling.axes import Axes, layout_of, spatial_axes
 from .calling.demand import run_by_run
 from .calling.devices import dispatch
 from .common.pixels import as_pixels
 from .common.types import Array
-from .stats import Stats, build_stats, chosen_properties, fields_for, no_stats
+from .properties import calibration_for, chosen_properties
+from .stats import Stats
+from .tabling import Found, Request, empty_table, table_of
 
 
 def measure(
     labels: Array,
+    intensity: Array | Mapping[str, Array] | None = None,
     *,
     properties: str | Iterable[str] | None = None,
+    spacing: float | Sequence[float] | None = None,
+    unit: str | None = None,
     axes: Axes = None,
     device: str = "auto",
 ) -> Stats:
@@ -30,8 +35,19 @@ def measure(
     ----------
     labels : array
         Ids are whole and not negative, in any dtype. Zero and NaN are background.
-    properties : sequence of {"area", "bbox", "centroid"}, optional
-        What to measure, by default all three. Ids and frames are always given.
+    intensity : array, or mapping of names to arrays, optional
+        Of the labels' shape, perhaps with a last axis of channels. It adds ``intensity_mean``,
+        ``_min``, ``_max``, ``_sum`` and ``_std``, or those of them that `properties` names. Names
+        and channel numbers end the columns' names, after a "-".
+    properties : sequence of str, optional
+        What to measure, by default "area", "bbox" and "centroid". Also "centroid_weighted",
+        "equivalent_diameter_area", "extent", "axis_major_length", "axis_minor_length" and
+        "touches_border"; in 2D "eccentricity", "orientation", "perimeter" and "circularity"; in 3D
+        "surface_area" and "sphericity". Ids and frames are always given.
+    spacing : float or sequence of float, optional
+        The pixel size, for all of `axes` or for each. It adds columns whose names end in the unit.
+    unit : str, optional
+        That of `spacing`, such as "um". By default "units".
     axes : int or sequence of int, optional
         The 1 to 3 spatial axes, by default all. Other axes hold independent frames.
     device : {"auto", "cpu", "cuda"}
@@ -43,27 +59,44 @@ def measure(
 
     Examples
     --------
-    >>> stats = measure([[7, 7, 0], [0, 0, 2]])
-    >>> stats["label"], stats["area"], stats["centroid-1"]
-    (array([2, 7]), array([1, 2]), array([2. , 0.5]))
+    >>> stats = measure([[7, 7, 0], [0, 0, 2]], [[1, 2, 3], [4, 5, 6]], spacing=0.5, unit="um")
+    >>> stats["label"], stats["area_um2"], stats["intensity_mean"]
+    (array([2, 7]), array([0.25, 0.5 ]), array([6. , 1.5]))
     """
     labels = accept(labels, "labels")
-    layout = layout_of(labels.shape, axes)
-    chosen = chosen_properties(properties)
-    fields = fields_for(chosen, layout)
+    spatial = spatial_axes(axes, labels.ndim)
+    layout, images = layout_of(labels.shape, spatial), _images(intensity, labels.shape)
+    chosen = chosen_properties(properties, len(spatial), intensity=bool(images))
+    request = Request(chosen, layout, images, calibration_for(spacing, unit, spatial))
+    fields = request.fields()
 
     def work(backend: ModuleType) -> Stats:
         if labels.size == 0:
-            return no_stats(chosen, layout)
+            return empty_table(request)
         stack = layout.stack(labels, backend)
         pixels, by_value = as_pixels(stack), stack.dtype.kind != "b"
         objects, frames, values = backend.measure.group(pixels, layout.grid, by_value)
         ids = as_ids(to_host(values).view(stack.dtype), "labels")
-        table = to_host(backend.tally.tally(objects, fields))
-        keys = (ids, to_host(frames) if layout.framing else None)
-        return build_stats(chosen, layout, keys, fields, table)
+        tally = to_host(backend.tally.tally(objects, fields))
+        found = Found(backend, objects, stack, ids, to_host(frames) if layout.framing else None)
+        return table_of(request, found, fields, tally)
 
     return dispatch(work, labels, device, run_by_run("Measuring", labels, layout, 0))
+
+
+def _images(intensity: Array, shape: tuple[int, ...]) -> dict[str, Array]:
+    """By the suffix of their columns. The name "" adds none."""
+    if intensity is None:
+        return {}
+    images = {}
+    for name, value in intensity.items() if isinstance(intensity, Mapping) else [("", intensity)]:
+        image = images[f"-{name}" if name != "" else ""] = accept(value, "intensity")
+        if shape not in (image.shape, image.shape[:-1]):
+            raise ValueError(
+                f"intensity must have the labels' shape {shape}, or that and a last axis of "
+                f"channels, got {image.shape}"
+            )
+    return images
 
 
 def as_ids(values: np.ndarray, name: str) -> np.ndarray:

@@ -5,15 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .calling.arguments import choice
 from .calling.axes import Layout
 from .common.tally import Fields, choose_fields
 from .common.threads import for_slices
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PROPERTIES = ("label", "area", "bbox", "centroid")
 
 
 class Stats(Mapping[str, np.ndarray]):
@@ -24,6 +21,7 @@ class Stats(Mapping[str, np.ndarray]):
 
     Columns are ``label``; ``frame-0``... for the axes that are not spatial; ``area`` in pixels;
     ``bbox-0``... (the starts on each spatial axis, then the half-open stops); ``centroid-0``....
+    `measure` lists the others.
     """
 
     def __init__(self, columns: Mapping[str, np.ndarray]) -> None:
@@ -44,7 +42,8 @@ class Stats(Mapping[str, np.ndarray]):
         if not isinstance(other, Mapping):
             return NotImplemented
         return self.keys() == other.keys() and all(
-            np.array_equal(column, other[name]) for name, column in self.items()
+            np.array_equal(column, other[name], equal_nan=column.dtype.kind == "f")
+            for name, column in self.items()
         )
 
     def __repr__(self) -> str:
@@ -59,6 +58,10 @@ class Stats(Mapping[str, np.ndarray]):
     def max_label(self) -> int:
         """The largest id, or 0 if there are no objects."""
         return int(self["label"].max(initial=0))
+
+    def take(self, rows: np.ndarray) -> "Stats":
+        """Return the rows with these numbers, or where this mask is true."""
+        return Stats({name: column[rows] for name, column in self.items()})
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return a copy as a DataFrame."""
@@ -92,14 +95,6 @@ class Stats(Mapping[str, np.ndarray]):
                 f"{name} needs 2D bounding boxes; this table has {', '.join(self)}"
             )
         return self[f"bbox-{index}"]
-
-
-def chosen_properties(properties: str | Iterable[str] | None) -> frozenset[str]:
-    if properties is None:
-        return frozenset(PROPERTIES)
-    if isinstance(properties, str) or not isinstance(properties, Iterable):
-        properties = [properties]
-    return frozenset(choice("each of properties", name, PROPERTIES) for name in properties)
 
 
 def fields_for(properties: frozenset[str], layout: Layout, *, first: bool = False) -> Fields:
@@ -160,11 +155,3 @@ def _divide_in_place(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
     means = sums.view(np.float64)
     for_slices(lambda part: np.copyto(means[:, part], sums[:, part] / counts[part]), counts)
     return means
-
-
-def no_stats(properties: frozenset[str], layout: Layout) -> Stats:
-    """Every column, with no rows."""
-    fields = fields_for(properties, layout)
-    nothing = np.empty(0, np.int64)
-    table = np.empty((fields.rows, 0), np.int64)
-    return build_stats(properties, layout, (nothing, nothing), fields, table)

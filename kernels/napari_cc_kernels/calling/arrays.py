@@ -103,6 +103,28 @@ def value_range(array: Array) -> tuple[Any, Any]:
     return np.min(ends).item(), np.max(ends).item()
 
 
+def as_numbers(pixels: Array) -> Array:
+    """Bools as the bytes 0 and 1, whatever their own are. Other pixels stay as they are."""
+    return (pixels.view(np.uint8) != 0).view(np.uint8) if pixels.dtype.kind == "b" else pixels
+
+
+def near_zero(pixels: Array, name: str) -> tuple[Array, int]:
+    """Pixels that kernels can read as float64 without loss, and what was taken from each."""
+    if pixels.dtype == np.float16:
+        return pixels.astype(np.float32), 0
+    if pixels.dtype.kind == "f" or pixels.itemsize <= 2 or pixels.size == 0:
+        return as_numbers(pixels), 0
+    low, high = value_range(pixels)
+    if high - low > 2**53:
+        raise ValueError(
+            f"{name} must span at most 2**53, got integers from {low} to {high}: "
+            "convert it to float if rounding is acceptable"
+        )
+    if low == 0:
+        return pixels, 0
+    return (pixels - pixels.dtype.type(low)).view(f"u{pixels.itemsize}"), low
+
+
 def elementwise(function: Callable[..., Array], result: Array, *arrays: Array) -> Array:
     """Fill the flat `result` with `function(*arrays)`: on the host, in cache and on all threads."""
 

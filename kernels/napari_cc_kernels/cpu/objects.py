@@ -2,7 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from ..common.bits import unsigned
 from ..common.types import Array
+from .jit import kernel
 from .runs import Band, Runs
 
 
@@ -18,3 +22,32 @@ class Objects(NamedTuple):
     piece_ranges: Array  # (start, stop) for each band
     owner: Array  # the object of each piece, from 0
     total: int
+
+
+def private_columns(objects: Objects) -> tuple[Array, Array]:
+    """A table column for each piece, so that no two threads write one cell, and the guests' hosts.
+
+    Only an object's first piece uses its column. Further pieces are guests, with spare columns at
+    the end, to be folded into their hosts' afterwards.
+    """
+    ranges, columns = objects.piece_ranges, np.empty_like(objects.owner)
+    hosts = np.empty(int((ranges[:, 1] - ranges[:, 0]).sum()) - objects.total, np.int64)
+    _assign_columns(ranges, objects.owner, np.zeros(objects.total, np.bool_), columns, hosts)
+    return columns, hosts
+
+
+@kernel
+def _assign_columns(
+    ranges: Array, owner: Array, taken: Array, columns: Array, hosts: Array
+) -> None:
+    guests = 0
+    for band in range(len(ranges)):
+        for piece in range(unsigned(ranges[band, 0]), unsigned(ranges[band, 1])):
+            number = owner[piece]
+            if taken[number]:
+                columns[piece] = len(taken) + guests
+                hosts[guests] = number
+                guests += 1
+            else:
+                columns[piece] = number
+                taken[number] = True

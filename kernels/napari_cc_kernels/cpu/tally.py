@@ -9,7 +9,7 @@ from ..common.tally import UNSET, Fields, column_sum, recorder, row_part
 from ..common.threads import run_all
 from ..common.types import Array
 from .jit import kernel
-from .objects import Objects
+from .objects import Objects, private_columns
 from .runs import Runs, rows_of
 
 # Rough costs in nanoseconds.
@@ -18,15 +18,9 @@ _TALLY_ONE_WORD = 2
 
 
 def tally(objects: Objects, fields: Fields) -> Array:
-    """Return the table that `fields` describes.
-
-    So that no two threads write one cell, only an object's first piece uses its column. Further
-    pieces are guests, with spare columns that are folded in at the end.
-    """
+    """Return the table that `fields` describes."""
     runs, ranges, total = objects.runs, objects.piece_ranges, objects.total
-    columns = np.empty_like(objects.owner)
-    hosts = np.empty(int((ranges[:, 1] - ranges[:, 0]).sum()) - total, np.int64)
-    _assign_columns(ranges, objects.owner, np.zeros(total, np.bool_), columns, hosts)
+    columns, hosts = private_columns(objects)
     table = np.empty((fields.rows, total + len(hosts)), np.int64)
 
     def tally_band(index: int) -> None:
@@ -37,23 +31,6 @@ def tally(objects: Objects, fields: Fields) -> Array:
     run_all(tally_band, range(len(ranges)), cost)
     _fold_guests(table, fields, hosts)
     return table[:, :total]
-
-
-@kernel
-def _assign_columns(
-    ranges: Array, owner: Array, taken: Array, columns: Array, hosts: Array
-) -> None:
-    guests = 0
-    for band in range(len(ranges)):
-        for piece in range(unsigned(ranges[band, 0]), unsigned(ranges[band, 1])):
-            number = owner[piece]
-            if taken[number]:
-                columns[piece] = len(taken) + guests
-                hosts[guests] = number
-                guests += 1
-            else:
-                columns[piece] = number
-                taken[number] = True
 
 
 @kernel

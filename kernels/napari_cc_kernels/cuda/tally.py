@@ -17,7 +17,7 @@ from ..common.tally import (
     recorder,
     row_part,
 )
-from ..common.types import Array
+from ..common.types import Array, Grid
 from .device import arrays
 from .objects import Objects
 from .runs import Runs, counter_at
@@ -31,12 +31,16 @@ def tally(objects: Objects, fields: Fields) -> Array:
     """Return the table that `fields` describes."""
     table = arrays().empty((fields.rows, objects.total), np.int64)
     if table.size:
-        grid = objects.runs.grid
         _reset[objects.total](table, fields)
-        rows = min(grid.rows * grid.words // _THREADS_TO_FILL_A_GPU + 2, _MOST_ROWS_PER_THREAD)
-        threads = -(-grid.rows // rows) * grid.words
+        rows, threads = walks_over(objects.runs.grid)
         _add_runs[threads](objects.runs, objects.owner, table, fields, rows, threads)
     return table
+
+
+def walks_over(grid: Grid) -> tuple[int, int]:
+    """How many rows a thread walks down, and how many threads that takes."""
+    rows = min(grid.rows * grid.words // _THREADS_TO_FILL_A_GPU + 2, _MOST_ROWS_PER_THREAD)
+    return rows, -(-grid.rows // rows) * grid.words
 
 
 @Kernel

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import napari_cc_kernels.cuda
-from napari_cc_kernels.common import holes, local, nearest
+from napari_cc_kernels.common import holes, local, nearest, visits
 
 pytest.importorskip("numba_cuda")
 OLDEST_GPU = (7, 5)
@@ -58,6 +58,8 @@ def test_every_kernel_compiles_to_ptx_that_takes_what_we_pass(simulation, monkey
         if isinstance(value, Kernel)
     }
     made = [*map(package.pixelwise.kernel_over, PER_PIXEL)]
+    visitors = [visits.MOMENTS, visits.INTENSITY, visits.OUTLINE, visits.SURFACE]
+    made += map(package.fold.kernel_over, visitors)
     for dtype in ("u4", "u8", "f8"):
         made += package.integral.kernels_for(np.dtype(dtype))
     for kernel in made:

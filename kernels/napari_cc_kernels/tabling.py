@@ -1,0 +1,65 @@
+"""The table of the objects that a back end has found, for `measure` and `label_with_stats`."""
+
+from collections.abc import Mapping
+from types import MappingProxyType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import cpu
+from .calling.arrays import as_numbers, to_host
+from .calling.axes import Layout
+from .columns import full_table
+from .common.pixels import as_pixels
+from .common.tally import Fields
+from .common.types import Array
+from .figures import Figures
+from .properties import TALLIED, Calibration
+from .stats import Stats, build_stats, fields_for
+
+
+class Request(NamedTuple):
+    properties: frozenset[str]
+    layout: Layout
+    #: Intensity images, by the suffix of their columns.
+    images: Mapping[str, Array] = MappingProxyType({})
+    calibration: Calibration | None = None
+
+    @property
+    def is_basic(self) -> bool:
+        return self.properties <= TALLIED and self.calibration is None
+
+    def fields(self, *, first: bool = False) -> Fields:
+        if self.is_basic:
+            return fields_for(self.properties, self.layout, first=first)
+        return fields_for(TALLIED, self.layout, first=True)
+
+
+class Found(NamedTuple):
+    backend: ModuleType
+    objects: Any
+    labels: Array  # contiguous, in the grid's order
+    ids: np.ndarray
+    frames: np.ndarray | None
+
+
+def table_of(request: Request, found: Found, fields: Fields, tally: np.ndarray) -> Stats:
+    """The tally is used up."""
+    layout, keys = request.layout, (found.ids, found.frames)
+    if request.is_basic:
+        return build_stats(request.properties, layout, keys, fields, tally)
+    basics, calibration = build_stats(TALLIED, layout, keys, fields, tally), request.calibration
+    labels = as_pixels(as_numbers(found.labels)).values
+    spacing = (1,) * len(layout.spatial) if calibration is None else calibration.spacing
+    figures = Figures(
+        found.backend, found.objects, layout, labels, basics, tally[fields.first], spacing
+    )
+    return full_table(figures, request.properties, request.images, calibration)
+
+
+def empty_table(request: Request) -> Stats:
+    """Every column, with no rows."""
+    fields, nothing = request.fields(), np.empty(0, np.int64)
+    images = {suffix: to_host(image) for suffix, image in request.images.items()}
+    found, tally = Found(cpu, None, nothing, nothing, nothing), np.empty((fields.rows, 0), np.int64)
+    return table_of(request._replace(images=images), found, fields, tally)
