@@ -102,10 +102,8 @@ def measure_in_full(mask: Array) -> Case:
     theirs = partial(library(f"{module}.measure").regionprops_table, labels, image, properties)
 
     def agrees(ours: cc.Stats, table: dict[str, Array]) -> bool:
-        slack = {"rtol": 1e-6, "atol": 1e-5} if on_host else {"rtol": 1e-2, "atol": 0.1}  # float32
-        return all(
-            np.allclose(ours[key], column.tolist(), **slack) for key, column in table.items()
-        )
+        slack = (1e-6, 1e-5) if on_host else (1e-2, 0.1)  # float32
+        return all(np.allclose(ours[key], column.tolist(), *slack) for key, column in table.items())
 
     ours = partial(cc.measure, labels, image, properties=properties, device=device)
     return Case(labels, ours, {name: Peer(theirs, agrees)})

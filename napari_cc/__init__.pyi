@@ -1,5 +1,5 @@
-from .analysis.pipeline import Result as Result
 from .analysis.recipe import Recipe as Recipe
+from .analysis.result import Result as Result
 from .layers.analyze import analyze as analyze
 from .operations import GpuError as GpuError
 from .operations import GpuFallbackWarning as GpuFallbackWarning

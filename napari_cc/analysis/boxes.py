@@ -52,5 +52,13 @@ class Boxes(NamedTuple):
             boxes.stops[:, axis] = boxes.starts[:, axis] + 1
         return boxes
 
+    def with_axis(self, axis: int | None) -> "Boxes":
+        """With one more axis, of length 1."""
+        if axis is None:
+            return self
+        return Boxes(
+            self.ids, np.insert(self.starts, axis, 0, 1), np.insert(self.stops, axis, 1, 1)
+        )
+
     def region(self, row: int) -> Region:
         return tuple(map(slice, self.starts[row].tolist(), self.stops[row].tolist()))

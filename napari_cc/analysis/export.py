@@ -2,17 +2,16 @@
 
 import contextlib
 import re
+import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-import pint
-import tifffile
-
-from napari_cc_kernels.stats import Stats
+from typing import TYPE_CHECKING, Any
 
 from .source import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @contextlib.contextmanager
@@ -29,18 +28,40 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
-def write_table(table: Stats, path: Path) -> None:
+@contextlib.contextmanager
+def replacing_files(folder: Path, pattern: str) -> Iterator[Path]:
+    """Give a draft folder, whose files take the place of all in `folder` that match `pattern`."""
+    try:
+        with tempfile.TemporaryDirectory(".part", ".", folder.parent) as draft:
+            yield Path(draft)
+            folder.mkdir(exist_ok=True)
+            for path in folder.glob(pattern):
+                path.unlink()
+            for path in Path(draft).iterdir():
+                path.replace(folder / path.name)
+    except OSError as error:
+        raise OSError(f"Cannot write in {folder}: {error.strerror or error}") from error
+
+
+def write_table(table: "pd.DataFrame", path: Path) -> None:
+    """With the byte-order mark by which Excel knows UTF-8, and with no text that it would run."""
+    if "file" in table:  # the only column of text
+        table = table.assign(file=table["file"].replace(r"^(\s*[=+@-]|[\t\r])", r"'\1", regex=True))
     with replacing(path) as draft:
-        table.to_pandas().to_csv(draft, index=False)
+        table.to_csv(draft, index=False, encoding="utf-8-sig", errors="backslashreplace")
 
 
 def write_image(
     image: Source, path: Path, spacing: Sequence[float] = (), unit: str | None = None
 ) -> None:
     """A TIFF file. `spacing` is for the last axes, and gives its resolution if it has a unit."""
+    import pint
+    import tifffile
+
     options: dict[str, Any] = {"photometric": "rgb" if image.rgb else "minisblack"}
-    if unit is not None and len(spacing) >= 2:
-        centimetres = pint.get_application_registry().Quantity(1.0, unit).m_as("cm")
+    units = pint.get_application_registry()
+    if unit and len(spacing) >= 2 and unit in units and units.Unit(unit).is_compatible_with("cm"):
+        centimetres = units.Quantity(1.0, unit).m_as("cm")
         per_centimetre = [1 / (step * centimetres) for step in (spacing[-1], spacing[-2])]
         metadata = {"spacing": list(spacing), "unit": unit}
         options |= {"resolution": per_centimetre, "resolutionunit": "CENTIMETER"}

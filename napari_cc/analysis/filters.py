@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_cc_kernels import morphology
+from napari_cc_kernels.calling.arrays import accept
 from napari_cc_kernels.cleanup import clear_border, fill_holes
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.label_morphology import dilate_labels, erode_labels
@@ -32,7 +33,7 @@ class Filter:
             operation = WITHOUT_FOOTPRINT[self.operation]
             return operation(source.pixels, axes=self.axes, device=self.device)
         if source.segmented:
-            return ON_LABELS[self.operation](self, np.asarray(source.pixels))
+            return ON_LABELS[self.operation](self, accept(source.pixels, "labels"))
         result = self.apply(ON_IMAGES[self.operation], source.pixels)
         if source.rgb:
             result[..., 3:] = source.pixels[..., 3:]  # alpha is not a brightness

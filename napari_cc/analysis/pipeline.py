@@ -1,81 +1,227 @@
-"""Threshold, label and measure."""
+"""The steps from an image to labels and a table."""
 
-from dataclasses import dataclass
+import functools
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from napari_cc_kernels.calling import memory
-from napari_cc_kernels.calling.arrays import accept, on_gpu
-from napari_cc_kernels.calling.axes import spatial_axes
+from napari_cc_kernels.calling.arrays import accept, like, on_gpu, to_host
+from napari_cc_kernels.cleanup import fill_holes
 from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.label import connectivity_steps, label_with_stats
+from napari_cc_kernels.label import connectivity_steps, label
 from napari_cc_kernels.measure import measure
-from napari_cc_kernels.stats import Stats
+from napari_cc_kernels.properties import DEFAULTS, NEED_INTENSITY, chosen_properties
 
+from .filters import Filter
 from .masks import compare
+from .memo import Memo, checksum
+from .preparing import smoothed, without_background
 from .recipe import Recipe
+from .result import Found, Result, filtered
 from .source import Source
+from .space import Space
+from .splitting import splitting
 from .steps import Progress, Steps
-from .threshold import luminance, otsu
+from .threshold import AUTOMATIC, LOCAL, Histogram, LocalRule, automatic
 
 _BYTES_PER_PIXEL = 5  # a mask and int32 labels
+#: In order, the settings that each step adds to those that the steps before it depend on.
+_SETTINGS = {
+    "smoothed": ("channel", "smoothing"),
+    "grey": ("background", "dark", "device"),
+    "histogram": (),
+    "level": ("threshold",),
+    "mask": ("window", "k", "offset"),
+    "cleaned": ("opening", "closing", "fill_holes"),
+    "labels": ("connectivity", "relabel", "split"),
+    "found": ("properties", "spacing", "unit"),
+}
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
-    """What an analysis found.
+def _step(method: Callable[["Analysis"], Steps[Any]]) -> Callable[["Analysis"], Steps[Any]]:
+    """Lets the analysis's memo stand in for a step."""
+    name, order = method.__name__, list(_SETTINGS)
+    settings = [each for step in order[: order.index(name) + 1] for each in _SETTINGS[step]]
 
-    Attributes
-    ----------
-    labels : array
-    table : Stats
-    threshold : number or None
-        The threshold that was applied, if any.
-    axes : tuple of int
-        The axes that were treated as spatial, in ascending order.
+    @functools.wraps(method)
+    def step(self: "Analysis") -> Steps[Any]:
+        yield from self.read()
+        key = [self.inputs_key(name), *(getattr(self.recipe, each) for each in settings)]
+        return (yield from self.memo.step(name, key, functools.partial(method, self)))
+
+    return step
+
+
+class Analysis:
+    """Each step is a generator that runs the steps before it, and returns its own outcome.
+
+    `others` are more images to measure, by name. Pass the same `memo` again to reuse earlier steps.
     """
 
-    labels: Array
-    table: Stats
-    threshold: float | None
-    axes: tuple[int, ...]
+    def __init__(
+        self,
+        source: Source,
+        recipe: Recipe,
+        others: Mapping[str, Source] | None = None,
+        memo: Memo | None = None,
+    ) -> None:
+        self.source, self.recipe, self.others = source, recipe, dict(others or {})
+        self.memo, self._shares_memo = memo or Memo(), memo is not None
+        self.space: Space
+        self._checksums: dict[str, object] = {}
 
+    def read(self) -> Steps[None]:
+        """Load the source and check the recipe against it, once."""
+        if self._checksums:
+            return
+        yield Progress("Reading the image", 0)
+        recipe = self.recipe
+        self.source = self.source._replace(pixels=accept(self.source.pixels, "source"))
+        self.space = Space.of(self.source, recipe)
+        connectivity_steps(recipe.connectivity, len(self.space.axes))
+        measures_intensity = bool(self.others) or not self.source.segmented
+        chosen_properties(recipe.properties, len(self.space.axes), intensity=measures_intensity)
+        if not on_gpu(self.source.pixels):
+            memory.require(
+                math.prod(self.space.shape) * _BYTES_PER_PIXEL, "Analysing", self.space.shape
+            )
+        self._checksums[""] = self._shares_memo and checksum(self.source)
 
-def analysis(source: Source, recipe: Recipe) -> Steps[Result]:
-    yield Progress("Reading the image", 0)
-    image = accept(source.pixels, "source")
-    shape = image.shape[:-1] if source.rgb else image.shape
-    axes = spatial_axes(_hinted_axes(source) if recipe.axes is None else recipe.axes, len(shape))
-    connectivity_steps(recipe.connectivity, len(axes))
-    if not on_gpu(image):
-        memory.require(int(np.prod(shape)) * _BYTES_PER_PIXEL, "Analysing", shape)
-    if source.rgb:
-        image = luminance(image)
+    def inputs_key(self, step: str) -> object:
+        key = (self._checksums[""], self.space.axes, self.space.steps, self.space.channel_axis)
+        if step != "found":
+            return key
+        self.others = {
+            name: each._replace(pixels=accept(each.pixels, f"intensity {name!r}"))
+            for name, each in self.others.items()
+        }
+        return key, [
+            (name, self._shares_memo and checksum(each)) for name, each in self.others.items()
+        ]
 
-    threshold = None
-    if not source.segmented and image.dtype.kind != "b":
-        yield Progress("Thresholding", 0.2)
-        threshold = otsu(image) if isinstance(recipe.threshold, str) else recipe.threshold
-        image = compare(image, ">", threshold)
+    @property
+    def is_thresholded(self) -> bool:
+        return not self.source.segmented and self.source.pixels.dtype.kind != "b"
 
-    yield Progress("Labelling and measuring", 0.6)
-    labels, table = label_with_stats(
-        image, connectivity=recipe.connectivity, axes=axes, device=recipe.device
-    )
-    return Result(labels, table, threshold, tuple(sorted(axes)))
+    @property
+    def _where(self) -> dict[str, Any]:
+        return {"axes": self.space.axes, "device": self.recipe.device}
 
+    @property
+    def _is_dark(self) -> bool:
+        """Without their background, dark objects have become bright."""
+        return self.recipe.dark and not self.recipe.background
 
-def _hinted_axes(source: Source) -> tuple[int, ...] | None:
-    """A layer's own word on its axes is taken only if it leaves a plane or a volume."""
-    if source.axes is not None and len(source.axes) < 2:
-        raise ValueError(
-            "axes is needed: by its axis labels and units, this layer has fewer than two spatial "
-            "axes. Pass Recipe(axes=...) to say which they are."
+    @_step
+    def smoothed(self) -> Steps[Array]:
+        image = self.space.segmented_channel(self.source, self.recipe.channel)
+        sigma = self.recipe.smoothing if self.is_thresholded else 0
+        return (yield from smoothed(image, sigma, self.space))
+
+    @_step
+    def grey(self) -> Steps[Array]:
+        image, recipe = (yield from self.smoothed()), self.recipe
+        if not (recipe.background and self.is_thresholded):
+            return image
+        yield Progress("Removing the background", 0.2)
+        return without_background(image, recipe.background, recipe.dark, self.space, recipe.device)
+
+    @_step
+    def histogram(self) -> Steps[Histogram]:
+        image = yield from self.grey()
+        yield Progress("Counting grey values", 0.25)
+        return Histogram.of(image)
+
+    @_step
+    def level(self) -> Steps[float | None]:
+        """The one threshold for the whole image, if there is one."""
+        method = self.recipe.threshold
+        if not self.is_thresholded or method in LOCAL:
+            return None
+        if method not in AUTOMATIC:
+            return method  # type: ignore[return-value]
+        image, histogram = (yield from self.grey()), (yield from self.histogram())
+        return automatic(image, str(method), histogram, dark=self._is_dark)
+
+    @_step
+    def mask(self) -> Steps[Array]:
+        """For a Labels source with several ids, those ids."""
+        image, level, recipe = (yield from self.grey()), (yield from self.level()), self.recipe
+        if not self.is_thresholded:
+            return image != 0 if self.source.segmented and _has_one_id(image) else image
+        if level is not None:
+            yield Progress("Thresholding", 0.3)
+            return compare(image, "≤" if self._is_dark else ">", level)
+        histogram = yield from self.histogram()
+        yield Progress("Thresholding", 0.3)
+        sides = [max(round(recipe.window / step), 1) for step in self.space.steps]
+        rule = LocalRule(str(recipe.threshold), sides, recipe.k, recipe.offset, self._is_dark)
+        return rule.mask(image, histogram, **self._where)
+
+    @_step
+    def cleaned(self) -> Steps[Array]:
+        mask, recipe = (yield from self.mask()), self.recipe
+        for operation, radius in (("open", recipe.opening), ("close", recipe.closing)):
+            if radius:
+                yield Progress("Cleaning up", 0.4)
+                ball, axes = self.space.ball(radius)
+                anchor = tuple(side // 2 for side in ball.shape)
+                rounding = Filter(operation, ball, anchor, axes, recipe.device, self.space.steps)
+                mask = rounding(Source(mask, segmented=mask.dtype.kind != "b"))
+        if recipe.fill_holes:
+            yield Progress("Filling holes", 0.45)
+            mask = fill_holes(mask, **self._where)
+        return mask
+
+    @_step
+    def labels(self) -> Steps[Array]:
+        labels, recipe = (yield from self.cleaned()), self.recipe
+        if labels.dtype.kind != "b" and not (recipe.relabel or recipe.split):
+            return labels.astype(labels.dtype.newbyteorder("="))
+        yield Progress("Labelling", 0.5)
+        labels = label(labels, connectivity=recipe.connectivity, **self._where)
+        if recipe.split:
+            steps = connectivity_steps(recipe.connectivity, len(self.space.axes))
+            parts = yield from splitting(to_host(labels), recipe.split, self.space, steps)
+            labels = label(like(labels, parts), connectivity=recipe.connectivity, **self._where)
+        return labels
+
+    @_step
+    def found(self) -> Steps[Found]:
+        labels, level = (yield from self.labels()), (yield from self.level())
+        yield Progress("Measuring", 0.8)
+        return self._measured(labels, level)
+
+    def _measured(self, labels: Array, level: float | None) -> Found:
+        recipe, space, sources = self.recipe, self.space, self.others
+        if not self.source.segmented and (sources or {*recipe.properties} & {*NEED_INTENSITY}):
+            sources = {"": self.source} | sources
+        table = measure(
+            labels,
+            space.intensities(sources),
+            properties=(*DEFAULTS, *recipe.properties),
+            spacing=space.spacing,
+            unit=recipe.unit,
+            **self._where,
         )
-    return source.axes if source.axes is not None and len(source.axes) <= 3 else None
+        return Found(labels, table, level, space)
+
+    def result(self) -> Steps[Result]:
+        found = yield from self.found()
+        yield Progress("Filtering", 0.9)
+        return filtered(found, self.recipe, copy=self._shares_memo)
+
+    def of_edited(self, labels: Array) -> Steps[Result]:
+        """Measure labels that were painted on, as they are, in place of the analysis's own."""
+        yield from self.read()
+        yield Progress("Measuring", 0.5)
+        self.inputs_key("found")
+        found = self._measured(labels.copy(), None)
+        return Result(labels, found.table, self.recipe, found)
 
 
-def remeasurement(labels: Array, earlier: Result) -> Steps[Result]:
-    """Measure edited labels as they are, keeping their ids."""
-    yield Progress("Measuring", 0)
-    return Result(labels, measure(labels, axes=earlier.axes), earlier.threshold, earlier.axes)
+def _has_one_id(labels: Array) -> bool:
+    return labels.size == 0 or not np.any((labels != 0) & (labels != labels.max()))

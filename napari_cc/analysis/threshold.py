@@ -1,15 +1,20 @@
-"""From grey or colour values to a mask. Works on NumPy and CuPy arrays alike."""
+"""From grey or colour values to thresholds. Works on NumPy and CuPy arrays alike."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from skimage.filters import threshold_otsu
+from skimage import filters
 
 from napari_cc_kernels.calling.arrays import to_host
 from napari_cc_kernels.common.types import Array
+from napari_cc_kernels.local import box_mean, threshold_local
 
 from .source import blocks
+
+AUTOMATIC = ("otsu", "li", "yen", "triangle", "isodata", "mean")
+LOCAL = ("local_mean", "niblack", "sauvola")
 
 #: Rec. 709, as in scikit-image. Green's weight is the rest.
 _RED, _BLUE = 0.2125, 0.0721
@@ -31,34 +36,60 @@ def luminance(colour: Array) -> Array:
     return grey
 
 
-def otsu(image: Array) -> float:
-    """scikit-image's Otsu threshold of the finite values, in little memory.
+class Histogram(NamedTuple):
+    """Of an image's finite values, in the bins that scikit-image uses."""
 
-    An image with one value or none has no foreground.
-    """
-    bounds = [(part.min().item(), part.max().item()) for part in _finite_values(image)]
-    if not bounds:
-        return math.inf
-    low, high = min(low for low, _ in bounds), max(high for _, high in bounds)
-    if low == high:
-        return low
-    if image.dtype.kind == "f":
-        span = high / 2 - low / 2  # halved, so that it cannot overflow
-        fractions = ((part.astype(float) / 2 - low / 2) / span for part in _finite_values(image))
-        level = _best_bin((part * _FLOAT_BINS for part in fractions), _FLOAT_BINS)
-        return min(2 * (low / 2 + span * ((level + 0.5) / _FLOAT_BINS)), math.nextafter(high, low))
-    width = (high - low) // _MOST_INTEGER_BINS + 1
-    # Differences wrap around in uint64, which leaves them exact.
-    offsets = (part.astype(np.uint64) - low % 2**64 for part in _finite_values(image))
-    parts = offsets if width == 1 else (part // width for part in offsets)
-    return low + (_best_bin(parts, (high - low) // width + 1) + 1) * width - 1
+    counts: np.ndarray  # at most one bin if the image has no contrast
+    low: Any
+    high: Any
+
+    @classmethod
+    def of(cls, image: Array) -> "Histogram":
+        bounds = [(part.min().item(), part.max().item()) for part in _finite_values(image)]
+        if not bounds:
+            return cls(np.zeros(0, int), 0, 0)
+        low, high = min(low for low, _ in bounds), max(high for _, high in bounds)
+        if low == high:
+            return cls(np.ones(1, int), low, high)
+        values: Iterator[Array] = _finite_values(image)
+        if image.dtype.kind == "f":
+            span, bins = high / 2 - low / 2, _FLOAT_BINS  # halved, so that it cannot overflow
+            numbers = ((part.astype(float) / 2 - low / 2) / span * bins for part in values)
+        else:
+            width = _bin_width(low, high)
+            bins = (high - low) // width + 1
+            # Differences wrap around in uint64, which leaves them exact.
+            numbers = (part.astype(np.uint64) - low % 2**64 for part in values)
+            numbers = numbers if width == 1 else (part // width for part in numbers)
+        counts = to_host(sum(np.bincount(n.astype(np.intp), minlength=bins + 1) for n in numbers))
+        counts[-2] += counts[-1]
+        return cls(counts[:-1], low, high)
+
+    def threshold_at(self, last_background_bin: int) -> float:
+        low, high = self.low, self.high
+        if isinstance(low, int):
+            return low + (last_background_bin + 1) * _bin_width(low, high) - 1
+        middle = (last_background_bin + 0.5) / _FLOAT_BINS
+        return min(2 * (low / 2 + (high / 2 - low / 2) * middle), math.nextafter(high, low))
 
 
-def _best_bin(parts: Iterator[Array], bins: int) -> int:
-    """The last bin of the background, from bin numbers of which the highest may be one too high."""
-    counts = to_host(sum(np.bincount(part.astype(np.intp), minlength=bins + 1) for part in parts))
-    counts[-2] += counts[-1]
-    return int(threshold_otsu(hist=(counts[:-1], np.arange(bins))))
+def _bin_width(low: int, high: int) -> int:
+    return (high - low) // _MOST_INTEGER_BINS + 1
+
+
+def automatic(image: Array, method: str, histogram: Histogram, *, dark: bool = False) -> float:
+    """scikit-image's threshold of the finite values. Without contrast, there is no foreground."""
+    if len(histogram.counts) < 2:
+        return -math.inf if dark else histogram.high
+    choose = getattr(filters, f"threshold_{method}")
+    if method in ("otsu", "yen", "isodata"):
+        bins = np.arange(len(histogram.counts))
+        return histogram.threshold_at(int(choose(hist=(histogram.counts, bins))))
+    values = np.concatenate([to_host(part) for part in _finite_values(image)])
+    if values.dtype.kind != "f" and values.itemsize > 2:  # it would count every value from 0 on
+        values = (values - histogram.low).astype(float if len(histogram.counts) > 2**16 else "u2")
+        return histogram.low + math.floor(choose(values))
+    return np.asarray(choose(values.astype("f4") if values.dtype == "f2" else values)).item()
 
 
 def _finite_values(image: Array) -> Iterator[Array]:
@@ -66,3 +97,36 @@ def _finite_values(image: Array) -> Iterator[Array]:
         values = block[np.isfinite(block)] if block.dtype.kind == "f" else block.ravel()
         if values.size:
             yield values
+
+
+class LocalRule(NamedTuple):
+    method: str
+    sides: Sequence[int]
+    k: float
+    offset: float
+    dark: bool
+
+    def mask(self, image: Array, histogram: Histogram, **where: Any) -> Array:
+        """The methods were made for dark objects, and are mirrored for bright ones."""
+        if self.method != "sauvola":
+            method, bright = (
+                self.method.removeprefix("local_"),
+                _negated(image) if self.dark else image,
+            )
+            return threshold_local(
+                bright, self.sides, method, k=-self.k, offset=-self.offset, **where
+            )
+        ink = (
+            image if self.dark else histogram.high - image.astype(np.result_type(image.dtype, "f4"))
+        )
+        spread = (histogram.high / 2 - histogram.low / 2) or 1
+        options: dict[str, Any] = where | {"k": self.k, "r": spread, "offset": self.offset}
+        mask = ~threshold_local(ink, self.sides, "sauvola", **options)
+        if image.dtype.kind == "f" and not (finite := np.isfinite(image)).all():
+            mask &= box_mean(~finite, self.sides, border="reflect101", **where) == 0
+        return mask & (len(histogram.counts) > 1)
+
+
+def _negated(image: Array) -> Array:
+    """In reverse order, at the same distances."""
+    return -image if image.dtype.kind == "f" else ~image

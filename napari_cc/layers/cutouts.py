@@ -7,18 +7,11 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer, Points
 
-from ..analysis.crops import Cutouts
 from ..analysis.gallery import Gallery
-from .geometry import look_at, placement_of, point_of, to_world
+from .geometry import look_at, point_of, to_world
 
 #: napari shows a point in one slice only, so names are repeated in each, up to this many.
 _MOST_NAMES = 100_000
-
-
-def over_its_source(source: Layer, cutouts: Cutouts) -> dict[str, Any]:
-    stretch = cutouts.stretch(0)
-    placement = placement_of(source, cutouts.boxes.starts[0] + (stretch - 1) / 2)
-    return placement | {"scale": source.scale * stretch}
 
 
 def beside(source: Layer, *, resized: bool) -> dict[str, Any]:

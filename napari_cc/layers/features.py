@@ -33,8 +33,12 @@ def own_columns(features: pd.DataFrame, table: Stats) -> list[str]:
     return [name for name in features if name not in ("index", _NOTE, *table)]
 
 
-def keeping_own_columns(new: pd.DataFrame, old: pd.DataFrame, table: Stats) -> pd.DataFrame:
-    own = own_columns(old, table)
-    if not own or "index" not in old:
-        return new
-    return new.merge(old[["index", *own]].drop_duplicates("index"), "left", on="index")
+def own_values(
+    features: pd.DataFrame, table: Stats, earlier: pd.DataFrame | None
+) -> pd.DataFrame | None:
+    """The user's columns by id, with the `earlier` values of objects that a filter now hides."""
+    own = own_columns(features, table)
+    if not own or "index" not in features:
+        return None
+    values = pd.concat([features, earlier])[["index", *own]]
+    return values.drop_duplicates("index")

@@ -23,6 +23,19 @@ def placement_of(source: Layer | None, origin: Sequence[float] | None = None) ->
     return placement | {"affine": source.affine.affine_matrix.copy()}
 
 
+def placement_across(source: Layer | None, axis: int | None) -> dict[str, Any]:
+    """As `placement_of`, for a layer with one pixel on `axis` that spans the whole source there."""
+    if source is None or axis is None:
+        return placement_of(source)
+    stretch = np.where(np.arange(source.ndim) == axis, source.level_shapes[0][axis], 1)
+    return stretched(source, np.zeros(source.ndim), stretch)
+
+
+def stretched(source: Layer, start: np.ndarray, stretch: np.ndarray) -> dict[str, Any]:
+    """Put a layer on `source` from its pixel `start`, with pixels `stretch` times as large."""
+    return placement_of(source, start + (stretch - 1) / 2) | {"scale": source.scale * stretch}
+
+
 def place(output: Layer, placement: dict[str, Any]) -> None:
     for name, value in placement.items():
         if not np.array_equal(getattr(output, name), value):  # each change redraws the layer
@@ -72,10 +85,13 @@ def displayed_axes(viewer: ViewerModel, layer: Layer) -> list[int]:
     return sorted(order[-viewer.dims.ndisplay :])
 
 
-def look_at(viewer: ViewerModel, layer: Layer, pixel: Sequence[float]) -> None:
-    """Go to a pixel's slice, and put it in the middle of the view."""
+def look_at(
+    viewer: ViewerModel, layer: Layer, pixel: Sequence[float], keep: int | None = None
+) -> None:
+    """Go to a pixel's slice, on every axis but `keep`, and put it in the middle of the view."""
     dims, point = viewer.dims, np.array(viewer.dims.point, float)
-    point[-layer.ndim :] = point_of(viewer, layer, pixel)
+    kept = np.arange(layer.ndim) == keep
+    point[-layer.ndim :] = np.where(kept, point[-layer.ndim :], point_of(viewer, layer, pixel))
     dims.set_point(dims.not_displayed, point[list(dims.not_displayed)].tolist())
     viewer.scene.camera.center = point[list(dims.displayed)].tolist()
 
@@ -83,6 +99,7 @@ def look_at(viewer: ViewerModel, layer: Layer, pixel: Sequence[float]) -> None:
 class PixelSize(NamedTuple):
     spacing: tuple[float, ...]
     unit: str | None  # None if the layer has a scale but no unit of length
+    is_square: bool = True  # False under a shear, where sizes do not follow from the spacing
 
     @property
     def is_trivial(self) -> bool:
@@ -96,6 +113,8 @@ def pixel_size(layer: Layer, axes: Sequence[int]) -> PixelSize:
     unit = None
     if units and all(each.is_compatible_with("m") for each in units):
         steps[list(axes)] *= np.array([[(1 * each).m_as(units[-1])] for each in units])
-        unit = f"{units[-1]:~}"
+        unit = f"{units[-1]:~}" if f"{units[-1]:~}".isalpha() else str(units[-1]).replace("_", "")
     # Rounded, so that a rotation or a change of unit leaves 0.5 as 0.5.
-    return PixelSize(tuple(float(f"{n:.14g}") for n in np.linalg.norm(steps, axis=0)), unit)
+    lengths = np.linalg.norm(steps, axis=0)
+    square = np.allclose((steps / lengths).T @ (steps / lengths), np.eye(len(axes)), atol=1e-6)
+    return PixelSize(tuple(float(f"{n:.14g}") for n in lengths), unit, square)

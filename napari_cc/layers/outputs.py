@@ -1,7 +1,9 @@
-"""The layers that show one result, kept in step with it and with their source."""
+"""The layers that show one result, kept in step with it and with their inputs."""
 
+from typing import Any
 from weakref import WeakSet
 
+import numpy as np
 import pandas as pd
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
@@ -12,11 +14,12 @@ from napari_cc_kernels.calling.arrays import to_host
 from napari_cc_kernels.measure import measure
 
 from ..analysis.boxes import Boxes
-from ..analysis.pipeline import Result
+from ..analysis.result import Result
 from .box_layer import BoxLayer
 from .edits import EditWatcher
-from .features import features_of, keeping_own_columns, note_for_all, own_columns
-from .geometry import PLACEMENT, place, placement_of
+from .features import features_of, note_for_all, own_columns, own_values
+from .geometry import PLACEMENT, pixel_size, place, placement_across
+from .inputs import Inputs
 
 OUT_OF_DATE = "out of date"
 
@@ -24,14 +27,14 @@ OUT_OF_DATE = "out of date"
 _open: WeakSet["Outputs"] = WeakSet()
 
 
-def show(viewer: ViewerModel, source: Layer | None, result: Result) -> "Outputs":
-    """Show `result` in the layers of the last run on `source`, unless the user has edited them."""
-    outputs = outputs_for(viewer, source)
-    if outputs is not None and not outputs.can_take(result):
+def show(viewer: ViewerModel, inputs: Inputs, result: Result) -> "Outputs":
+    """Show `result` in the layers of the last run on its source, unless they were edited."""
+    outputs = outputs_for(viewer, inputs.layer)
+    if outputs is not None and (outputs.painted or not outputs.can_take(result)):
         outputs.superseded = True
         outputs = None
-    outputs = outputs or Outputs(viewer, source)
-    outputs.show(result)
+    outputs = outputs or Outputs(viewer, inputs)
+    outputs.show(inputs, result)
     return outputs
 
 
@@ -47,91 +50,135 @@ def outputs_holding(labels: Layer) -> "Outputs | None":
 
 
 class Outputs:
-    """A Labels layer and a layer of boxes."""
+    """A Labels layer and a layer of boxes.
 
-    #: A new result is shown, or the figures went out of date.
+    Labels from one channel keep that axis in their layer, as one pixel that spans all channels.
+    """
+
+    #: A new result is shown, the figures went out of date, or the layers have moved.
     changed = Signal()
 
-    def __init__(self, viewer: ViewerModel, source: Layer | None) -> None:
-        self.viewer, self.source = viewer, source
+    def __init__(self, viewer: ViewerModel, inputs: Inputs) -> None:
+        self.viewer, self.inputs, self.source = viewer, inputs, inputs.layer
         self.result: Result
         self.labels: Labels | None = None
         self.boxes: BoxLayer | None = None
         self.superseded = False
         self.painted = False
         self.labels_edited = self.source_edited = False
-        self._watchers: dict[Layer, EditWatcher] = {}
-        if source is not None:
-            self._watchers[source] = EditWatcher(source, self._on_source_edited)
-            for name in PLACEMENT:
-                getattr(source.events, name).connect(self._follow_source)
+        self._input_watchers: list[EditWatcher] = []
+        self._labels_watcher: EditWatcher | None = None
+        self._pixel_size: object = None
+        self._own: pd.DataFrame | None = None
+        for name in PLACEMENT if self.source is not None else ():
+            getattr(inputs.source.events, name).connect(self._follow_source)
         # napari holds a plain function strongly, and a bound method only weakly.
         self._keep_alive = lambda event: self._on_removed(event)
         viewer.layers.events.removed.connect(self._keep_alive)
         viewer.layers.events.inserted.connect(self._on_inserted)
         _open.add(self)
 
+    @property
+    def is_stale(self) -> bool:
+        return self.labels_edited or self.source_edited
+
+    @property
+    def channel_axis(self) -> int | None:
+        return self.result.found.space.channel_axis
+
+    @property
+    def placement(self) -> dict[str, Any]:
+        return placement_across(self.source, self.channel_axis)
+
+    def as_shown(self, array: np.ndarray) -> np.ndarray:
+        """A view with the layers' axes, of an array with the result's."""
+        return array if self.channel_axis is None else np.expand_dims(array, self.channel_axis)
+
+    def current_labels(self) -> np.ndarray:
+        """The Labels layer's array, with the result's axes."""
+        assert self.labels is not None
+        data = self.labels.data
+        return data if self.channel_axis is None else data.squeeze(self.channel_axis)
+
+    def is_intact(self) -> bool:
+        """Whether the layer still holds the table's objects. A script can write in it unnoticed."""
+        if self.labels is not None and not self.labels_edited:
+            labels, table = self.current_labels(), self.result.table
+            now = measure(labels.view(f"u{labels.itemsize}"), axes=self.result.axes, device="cpu")
+            if not all(np.array_equal(column, table[name]) for name, column in now.items()):
+                self._on_labels_edited()
+        return not self.labels_edited
+
     def can_take(self, result: Result) -> bool:
         """Whether `result` can go into these layers without destroying the user's work."""
-        if self.labels is not None:
-            if self.painted or own_columns(self.labels.features, self.result.table):
-                return False
-            # A script can write into the array without any event.
-            ids = self.labels.data.view(f"u{self.labels.data.itemsize}")
-            now = measure(ids, axes=self.result.axes, device="cpu")
-            if now != self.result.table:
-                self._on_labels_edited()
-                return False
-        return result.labels.ndim == self.result.labels.ndim
+        if self.labels is not None and own_columns(self.labels.features, self.result.table):
+            return False
+        same_axes = result.found.space.channel_axis == self.channel_axis
+        return self.is_intact() and same_axes and result.labels.ndim == self.result.labels.ndim
 
-    def show(self, result: Result) -> None:
+    def show(self, inputs: Inputs, result: Result) -> None:
         """Show a new analysis of the source."""
+        self._watch_inputs(inputs)
+        self.painted = self.source_edited = False
+        self.show_objects(result)
+        self.viewer.layers.selection.active = self.labels  # napari's hover reads the active layer
+
+    def show_objects(self, result: Result) -> None:
+        """Show other labels, and their figures."""
+        earlier, self.result = getattr(self, "result", result), result
         name = "objects" if self.source is None else self.source.name
-        data = to_host(result.labels)
+        data = self.as_shown(to_host(result.labels))
+        if self._labels_watcher is not None:
+            self._labels_watcher.close()
         if self.labels is None:
-            self.labels = Labels(data, name=f"{name} labels", **placement_of(self.source))
+            self.labels = Labels(data, name=f"{name} labels", **self.placement)
             self.viewer.add_layer(self.labels)
         else:
-            self._watchers.pop(self.labels).close()
             self.labels.data = data
-        self._watchers[self.labels] = EditWatcher(self.labels, self._on_labels_edited)
+        self._labels_watcher = EditWatcher(self.labels, self._on_labels_edited)
         if self.boxes is None:
-            self.boxes = BoxLayer(
-                self.viewer, f"{name} boxes", data.ndim, placement_of(self.source)
-            )
-        self.viewer.layers.selection.active = self.labels  # napari's hover reads the active layer
-        self.painted = self.source_edited = False
+            self.boxes = BoxLayer(self.viewer, f"{name} boxes", data.ndim, self.placement)
+        self.result = earlier
         self.show_figures(result)
 
     def show_figures(self, result: Result) -> None:
         """Show the figures of the labels as they now are."""
-        self.result, self.labels_edited = result, False
         self._set_features(self.labels, features_of(result.table))
+        self.result, self.labels_edited, self.source_edited = result, False, False
+        self._pixel_size = self._source_pixel_size()
         if self.boxes is not None:
-            self.boxes.show(Boxes.of(result.table, result.axes, result.labels.ndim))
+            boxes = Boxes.of(result.table, result.axes, result.labels.ndim)
+            self.boxes.show(boxes.with_axis(self.channel_axis))
         self.changed.emit()
 
+    def _watch_inputs(self, inputs: Inputs | None) -> None:
+        for watcher in self._input_watchers:
+            watcher.close()
+        self.inputs = inputs or self.inputs
+        layers = inputs.layers if inputs else []
+        self._input_watchers = [EditWatcher(layer, self._on_source_edited) for layer in layers]
+
     def _on_source_edited(self) -> None:
-        if not (self.source_edited or self.painted):
+        if not self.source_edited:
             self.source_edited = True
             self._mark_stale()
-            self.changed.emit()
 
     def _on_labels_edited(self) -> None:
         if not self.labels_edited:
-            # Painted labels are the user's own, and no longer follow from the source.
-            self.labels_edited, self.painted, self.source_edited = True, True, False
+            self.labels_edited = self.painted = True
             self._mark_stale()
-            self.changed.emit()
 
     def _mark_stale(self) -> None:
         self._set_features(self.labels, note_for_all(self.result.table, OUT_OF_DATE))
         if self.boxes is not None:
             self.boxes.warn(OUT_OF_DATE)
+        self.changed.emit()
 
     def _set_features(self, layer: Labels | None, features: pd.DataFrame) -> None:
         if layer is not None:
-            layer.features = keeping_own_columns(features, layer.features, self.result.table)
+            own = own_values(layer.features, self.result.table, self._own)
+            self._own = own if layer is self.labels else self._own
+            layer.features = features if own is None else features.merge(own, "left", on="index")
 
     def _on_inserted(self, event: Event) -> None:
         """A duplicate's edits are not followed, so it must not keep the figures."""
@@ -141,15 +188,24 @@ class Outputs:
             if len(features) and features.shape == ours.features.shape and "centroid-0" in features:
                 self._set_features(layer, note_for_all(self.result.table, "none for a copy"))
 
+    def _source_pixel_size(self) -> object:
+        axes, source = self.result.recipe.axes, self.source
+        if source is None or source.ndim != self.as_shown(self.result.labels).ndim:
+            return None
+        return pixel_size(source, axes)  # type: ignore[arg-type]
+
     def _follow_source(self) -> None:
         for layer in (self.labels, None if self.boxes is None else self.boxes.layer):
             if layer is not None and self.source is not None and layer.ndim == self.source.ndim:
-                place(layer, placement_of(self.source))
+                place(layer, self.placement)
+        if self._source_pixel_size() != self._pixel_size:
+            self._on_source_edited()
+        self.changed.emit()
 
     def _on_removed(self, event: Event) -> None:
-        if event.value is self.labels:
-            self._watchers.pop(self.labels).close()
-            self.labels = None
+        if event.value is self.labels and self._labels_watcher is not None:
+            self._labels_watcher.close()
+            self.labels = self._labels_watcher = None
             self.changed.emit()
         elif self.boxes is not None and event.value is self.boxes.layer:
             self.boxes.close()
@@ -158,10 +214,10 @@ class Outputs:
             self._close()
 
     def _close(self) -> None:
-        if self.source is not None:
-            self._watchers.pop(self.source).close()
-            for name in PLACEMENT:
-                getattr(self.source.events, name).disconnect(self._follow_source)
+        self._watch_inputs(None)
+        for name in PLACEMENT if self.source is not None else ():
+            getattr(self.inputs.source.events, name).disconnect(self._follow_source)
         self.viewer.layers.events.removed.disconnect(self._keep_alive)
         self.viewer.layers.events.inserted.disconnect(self._on_inserted)
+        self.superseded = True
         _open.discard(self)

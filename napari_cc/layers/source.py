@@ -10,12 +10,15 @@ from ..analysis.source import Source
 
 Model = TypeVar("Model")
 
-#: Whole words only, in the label's first place: "time (s)" and "t_min", but not "tilt".
-_NOT_SPACE = re.compile(
-    r"(t|time\w*|frames?|days?|hours?|minutes?|seconds?|c|ch|chan\w*|colou?rs?|wavelengths?|lambda"
-    r"|pos|positions?|series|scenes?|samples?|wells?|fovs?|tiles?|batch)(?![a-z])",
-    re.IGNORECASE,
-)
+
+def _words(pattern: str) -> re.Pattern[str]:
+    """Whole words only, in the label's first place: "time (s)" and "t_min", but not "tilt"."""
+    return re.compile(f"({pattern})(?![a-z])", re.IGNORECASE)
+
+
+_TIME = _words(r"t|time\w*|frames?|days?|hours?|minutes?|seconds?")
+_CHANNEL = _words(r"c|ch|chan\w*|colou?rs?|wavelengths?|lambda")
+_SAMPLE = _words(r"pos|positions?|series|scenes?|samples?|wells?|fovs?|tiles?|batch")
 
 
 def unwrapped(model: Model) -> Model:
@@ -39,14 +42,29 @@ def read(layer: Layer, viewer: ViewerModel | None = None) -> Source:
 
 def spatial_candidates(layer: Layer, viewer: ViewerModel | None = None) -> tuple[int, ...]:
     """The axes whose label and unit do not mark them as time, channel or the like."""
-    labels = axis_names(layer, viewer) or ("",) * layer.ndim
-    rows_and_columns = [label.lower() for label in labels[-2:]] == ["r", "c"]
+    labels = _labels(layer, viewer)
     return tuple(
         axis
-        for axis, (label, unit) in enumerate(zip(labels, layer.units, strict=True))
-        if "[time]" not in unit.dimensionality
-        and (not _NOT_SPACE.match(label) or (rows_and_columns and axis == layer.ndim - 1))
+        for axis, label in enumerate(labels)
+        if not (is_time(layer, viewer, axis) or _CHANNEL.match(label) or _SAMPLE.match(label))
     )
+
+
+def is_time(layer: Layer, viewer: ViewerModel | None, axis: int) -> bool:
+    timed = "[time]" in layer.units[axis].dimensionality
+    return timed or bool(_TIME.match(_labels(layer, viewer)[axis]))
+
+
+def channel_candidate(layer: Layer, viewer: ViewerModel | None) -> int | None:
+    return next(
+        (a for a, label in enumerate(_labels(layer, viewer)) if _CHANNEL.match(label)), None
+    )
+
+
+def _labels(layer: Layer, viewer: ViewerModel | None) -> tuple[str, ...]:
+    labels = axis_names(layer, viewer) or ("",) * layer.ndim
+    rows_and_columns = [label.lower() for label in labels[-2:]] == ["r", "c"]
+    return (*labels[:-1], "column") if rows_and_columns else labels
 
 
 def axis_names(layer: Layer, viewer: ViewerModel | None = None) -> tuple[str, ...] | None:

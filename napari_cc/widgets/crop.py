@@ -15,7 +15,7 @@ from ..analysis.source import Source
 from ..analysis.steps import Progress, Steps
 from ..layers import cutouts as placing
 from ..layers.drawn import patches_of
-from ..layers.geometry import pixel_size, pixels_to_pixels
+from ..layers.geometry import pixel_size, pixels_to_pixels, stretched
 from ..layers.grids import grid_difference
 from ..layers.results import Picture
 from ..layers.source import read
@@ -102,7 +102,8 @@ class CropPanel(Panel):
         cutouts, gallery = outcome
         if gallery is None:
             picture = Picture(cutouts.pixels[0], cutouts.segmented)
-            self.add_result(source, "crop", picture, placing.over_its_source(source, cutouts))
+            placement = stretched(source, cutouts.boxes.starts[0], cutouts.stretch(0))
+            self.add_result(source, "crop", picture, placement)
             return
         placement = placing.beside(source, resized=resized)
         layer = self.add_result(
@@ -125,7 +126,8 @@ class CropPanel(Panel):
         if folder := ask_for_folder(self.native, "Save the crops in"):
             paths = crops.paths_for(cutouts, folder, file_stem(layer.name))
             if may_write(self.native, paths):
-                steps = crops.saving(cutouts, paths, *pixel_size(layer, range(layer.ndim)[-2:]))
+                size = pixel_size(layer, range(layer.ndim)[-2:])
+                steps = crops.saving(cutouts, paths, size.spacing, size.unit)
                 self.runner.worker.start(steps, self.runner.message.say)
 
     def _on_regions(self) -> None:

@@ -20,7 +20,7 @@ from ..layers.source import read
 from .parts.axes import AxesControl
 from .parts.forms import Form, Message, device_box, number_in, row
 from .parts.layer_choice import chosen, layer_box, on_new_layer
-from .parts.live_preview import LivePreview, Preview
+from .parts.live_preview import LivePreview, Preview, at_once
 from .parts.panel import Job, Panel
 from .shape_figures import ShapeFigures
 
@@ -93,7 +93,7 @@ class IntegralPanel(Panel):
 
     def _preview(self) -> Preview:
         reach = dict.fromkeys(self.axes.checked(), self.size.value // 2)
-        return Preview(chosen(self.layer), self._operation(), reach)
+        return Preview(chosen(self.layer), at_once(self._operation()), reach)
 
     def _on_layer(self) -> None:
         self.preview.clear()

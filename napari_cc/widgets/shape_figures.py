@@ -30,7 +30,6 @@ class ShapeFigures(Container):
         self._viewer, self._image = viewer, image
         self._known: dict[str, list] = {}
         self._asked: object = None
-        self._waiting = False
         self._watcher: EditWatcher | None = None
         # A drag gives no event of its own, only redraws.
         self._events = [
@@ -57,10 +56,11 @@ class ShapeFigures(Container):
         self._refresh()
 
     def _refresh(self) -> None:
-        """A job is left to finish, so that figures keep coming during a drag."""
+        self.worker.when_idle(self._measure)
+
+    def _measure(self) -> None:
         image, shapes, layers = self._image.value, self.shapes.value, self._viewer.layers
-        self._waiting = self.worker.busy
-        if self._waiting or image not in layers or shapes not in layers:
+        if image not in layers or shapes not in layers:
             return
         patches = patches_of(self._viewer, shapes, image, through=False)
         if patches != self._asked:
@@ -71,8 +71,6 @@ class ShapeFigures(Container):
         table, self._known = outcome
         self.note.say("" if self._asked else "Draw a rectangle.")
         self.table.show_table(table)
-        if self._waiting:
-            self._refresh()
 
     def _fail(self, message: str) -> None:
         self.table.show_table(None)

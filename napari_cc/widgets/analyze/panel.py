@@ -1,124 +1,326 @@
-"""The Analyze Objects panel."""
+"""Ties the settings, the jobs and the results of the Analyze Objects panel together."""
 
+import contextlib
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import napari
 import numpy as np
 from magicgui.widgets import PushButton
-from napari.layers import Layer
+from napari.layers import Image, Labels
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QSplitter, QTabWidget
 
-from napari_cc_kernels.stats import Stats
+from napari_cc_kernels.label import connectivity_steps
 
-from ...analysis.export import write_table
-from ...analysis.pipeline import Result, analysis, remeasurement
+from ...analysis.pipeline import Analysis
 from ...analysis.recipe import Recipe
+from ...analysis.result import Result, filtered, size_column
 from ...analysis.source import Source
-from ...analysis.steps import Progress, Steps, finish
+from ...analysis.space import Space, chosen_axes
+from ...analysis.steps import Steps, finish, one_step
+from ...analysis.trial import Memos, Trial
 from ...layers import outputs
-from ...layers.source import read
-from ..parts.dialogs import ask_for_file
-from ..parts.forms import row
-from ..parts.layer_choice import chosen
+from ...layers.geometry import PLACEMENT
+from ...layers.inputs import Inputs
+from ...layers.results import Picture
+from ...layers.source import read, shown_axis_names
+from ..parts.forms import Form, column, scrolling
+from ..parts.layer_choice import LayerEvents, chosen, layer_box, on_new_layer
+from ..parts.live_preview import LivePreview, Preview
 from ..parts.panel import Job, Panel
-from ..parts.table_view import TableView
-from .recipe_form import RecipeForm
+from ..parts.worker import EXPLAINED, Worker
+from .explorer import Explorer
+from .filter_tab import FilterTab
+from .keeping import Keeping
+from .measure_tab import MeasureTab
+from .segment_tab import SegmentTab
+from .status import status_of
+
+_NO_FILTERS: dict[str, Any] = {
+    "ranges": {},
+    "exclude_borders": (),
+    "deleted": (),
+    "deleted_from": None,
+}
 
 
 class AnalyzePanel(Panel):
-    """Threshold, label and measure a layer; show labels, boxes and a table."""
+    """Find, measure, filter and explore the objects of a layer."""
 
     def __init__(self, viewer: "napari.viewer.Viewer") -> None:
         super().__init__(viewer, "Run")
-        self._outputs: outputs.Outputs | None = None
-        self.form = RecipeForm(self.viewer)
-        self.remeasure_button = PushButton(text="Measure the edited labels")
-        self.copy_button = PushButton(text="Copy", tooltip="Copy the selected rows, or all rows")
-        self.export_button = PushButton(text="Export CSV…", tooltip="Save every row")
-        exports = row(self.copy_button, self.export_button)
-        self.extend([self.form, self.runner, self.remeasure_button, exports])
-        self.table = TableView()
-        self.native.layout().insertWidget(len(self) - 1, self.table, stretch=1)
+        self.outputs: outputs.Outputs | None = None
+        self._memos, self._quiet = Memos(), True
+        #: Each press of Delete, and the fingerprint of the objects that it picked from.
+        self._deletions: list[list[Any]] = []
+        self._deleted_from: str | None = None
 
+        self.layer = layer_box(self.viewer, (Image, Labels), "Image", prefer=Image)
+        self.segment = SegmentTab(self.viewer, self._on_segmenting)
+        self.measure = MeasureTab(self.viewer, self._on_measuring)
+        self.filter = FilterTab(self.refilter)
+        self.explorer = Explorer(self.viewer, self._delete)
+        self.keeping = Keeping(self)
+        self.remeasure_button = PushButton(text="Measure the edited labels")
+        # They share the memos, and so one thread.
+        self.preview = LivePreview(self.viewer, self._preview, beside=self.runner.worker)
+        self.counting = Worker(self.native, beside=self.runner.worker)
+        self.filtering = Worker(self.native)
+        self._lay_out()
+
+        self.filtering.failed.connect(self.runner.complain)
+        self.explorer.worker.failed.connect(self.runner.complain)
         self.remeasure_button.clicked.connect(self.remeasure)
-        self.copy_button.clicked.connect(self._copy)
-        self.export_button.clicked.connect(self._export)
-        self.form.layer.changed.connect(self._on_layer)
+        self.explorer.undo_button.clicked.connect(self._undo)
+        self._layer_events = LayerEvents(self.layer, ("data", *PLACEMENT), self._on_layer_changed)
+        on_new_layer(self.layer, self._on_layer)
+        self._quiet = False
         self._on_layer()
-        self.runner.worker.prepare(lambda: finish(analysis(Source(np.eye(2)), Recipe())))
+        self.runner.worker.prepare(_compile)
+
+    def _lay_out(self) -> None:
+        self.tabs, splitter = QTabWidget(), QSplitter(Qt.Orientation.Vertical)
+        for title, tab in [
+            ("Segment", self.segment),
+            ("Measure", self.measure),
+            ("Filter", self.filter),
+        ]:
+            self.tabs.addTab(scrolling(tab), title)
+        self._lower = column(
+            self.preview, self.runner, self.remeasure_button, self.explorer, self.keeping
+        )
+        self._lower.native.layout().setStretch(3, 1)
+        splitter.addWidget(self.tabs)
+        splitter.addWidget(self._lower.native)
+        splitter.setChildrenCollapsible(False)
+        splitter.setSizes([460, 540])
+        self.append(Form(self.layer))
+        self.native.layout().addWidget(splitter, stretch=1)
+        self.native.setMinimumWidth(370)
+
+    def recipe(self) -> Recipe:
+        """Raises ValueError, with a message for the user, if the controls make none."""
+        chosen(self.layer)
+        return Recipe(**self.segment.settings(), **self.measure.settings(), **self._filters())
+
+    def use_recipe(self, recipe: Recipe) -> bool:
+        """Set the controls, or else say why that cannot be done."""
+        try:
+            source = read(chosen(self.layer), self.viewer)
+            space, axes = Space.of(source, recipe), chosen_axes(source, recipe)
+            with self._quietly():
+                self.segment.load(recipe, axes, connectivity_steps(recipe.connectivity, len(axes)))
+                self._fit_tabs()
+                self.measure.load(recipe, space.spacing)
+                self._load_filters(recipe)
+        except EXPLAINED as error:
+            self.runner.complain(f"Cannot use this recipe here. {error}")
+            return False
+        self._on_segmenting()
+        return True
 
     def job(self) -> Job:
-        layer = chosen(self.form.layer)
-        steps = analysis(read(layer), self.form.recipe())
-        return Job([layer], steps, partial(self._show_result, layer))
+        inputs = Inputs(chosen(self.layer), self.measure.chosen_layers())
+        analysis = inputs.analysis(self.recipe(), self.viewer, self._memos.whole)
+        self.preview.clear()
+        return Job(inputs.layers, _running(analysis), partial(self._show_result, inputs))
+
+    def _show_result(self, inputs: Inputs, result: Result) -> None:
+        self.preview.clear()
+        shown = outputs.show(self.viewer, inputs, result)
+        if inputs.source is not self.layer.value:
+            self.runner.message.say(
+                f"Finished {inputs.source.name}. Choose it again to see its table."
+            )
+            return
+        lost = self._deletions and self._deleted_from not in (None, result.fingerprint)
+        self._deletions = [] if lost else self._deletions
+        self._deleted_from = result.fingerprint
+        self._follow(shown)
+        if lost:
+            self.runner.message.say(
+                f"{self.runner.message.value} The objects changed, so deletions were undone."
+            )
+        self.refilter()  # in case a filter moved during the run
 
     def remeasure(self) -> None:
-        """Refresh the figures of labels that were painted on."""
-        shown = self._outputs
-        if shown is not None and shown.labels is not None:
-            steps = remeasurement(shown.labels.data, shown.result)
-            self.start(partial(Job, [shown.labels], steps, shown.show_figures))
+        """Refresh the figures of labels that were painted on. They are then all there is to filter."""
+        shown = self.outputs
 
-    def _show_result(self, layer: Layer, result: Result) -> None:
-        shown = outputs.show(self.viewer, layer, result)
-        if layer is self.form.layer.value:
-            self._follow(shown)
-        else:
-            self.runner.message.say(f"Finished {layer.name}. Choose it again to see its table.")
+        def job() -> Job:
+            assert shown is not None
+            recipe = shown.result.recipe.replace(**_NO_FILTERS)
+            analysis = shown.inputs.analysis(recipe, self.viewer)
+            return Job([shown.labels], analysis.of_edited(shown.current_labels()), show)
+
+        def show(result: Result) -> None:
+            assert shown is not None
+            self._load_filters(result.recipe)
+            shown.show_figures(result)
+
+        self.start(job)
+
+    def refilter(self) -> None:
+        """Bring the results in line with the filters. A job under way is left to finish first."""
+        self.filtering.when_idle(lambda: self.attempt(self._refilter))
+
+    def _refilter(self) -> None:
+        shown, filters = self.outputs, self._filters()
+        if shown is None or shown.is_stale or self._quiet:
+            return
+        found = shown.result.found
+        if filters["deleted_from"] not in (None, found.fingerprint):
+            return  # a loaded recipe, which has yet to be run
+        recipe = shown.result.recipe.replace(**filters)
+        if recipe == shown.result.recipe:
+            return
+
+        def show(result: Result) -> None:
+            if shown.result.found is found and not shown.superseded and shown.is_intact():
+                shown.show_objects(result)
+
+        self.filtering.start(
+            one_step("Filtering", partial(filtered, found, recipe, copy=True)), show
+        )
+
+    def _filters(self) -> dict[str, Any]:
+        deleted = [each for batch in self._deletions for each in batch]
+        origin = self._deleted_from if deleted else None
+        return self.filter.settings() | {"deleted": deleted, "deleted_from": origin}
+
+    def _load_filters(self, recipe: Recipe) -> None:
+        self.filter.load(recipe, max(len(self.segment.axes.boxes), 1))
+        self._deletions = [list(recipe.deleted)] if recipe.deleted else []
+        self._deleted_from = recipe.deleted_from
+
+    def _delete(self) -> None:
+        if self.outputs is not None and (objects := self.explorer.selected_objects()):
+            if self._deleted_from not in (None, self.outputs.result.fingerprint):
+                self._deletions = []
+            self._deletions.append(objects)
+            self._deleted_from = self.outputs.result.fingerprint
+            self.refilter()
+
+    def _undo(self) -> None:
+        del self._deletions[-1:]
+        self.refilter()
+
+    def _trial(self) -> Trial:
+        settings = self.segment.settings() | self.measure.settings()
+        analysis = Inputs(chosen(self.layer), {}).analysis(Recipe(**settings), self.viewer)
+        return Trial(analysis.source, analysis.recipe, self._memos)
+
+    def _preview(self) -> Preview:
+        trial = self._trial()
+
+        def compute(part: Source) -> Steps[Picture]:
+            return Picture((yield from trial.labels(part)), True, False)
+
+        note = "" if trial.is_exact else "This image is large, so its preview is an estimate."
+        return Preview(self.layer.value, compute, trial.reach(), note=note)
+
+    def _count_grey_values(self) -> None:
+        self.counting.cancel()
+        if self.segment.is_thresholded:
+            with contextlib.suppress(*EXPLAINED):  # the preview and Run say what is wrong
+                self.counting.start(self._trial().histogram(), self.segment.show_histogram)
+
+    @contextlib.contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """Controls that change now were not moved by the user."""
+        before, self._quiet = self._quiet, True
+        try:
+            yield
+        finally:
+            self._quiet = before
+
+    def _fit_tabs(self) -> None:
+        layer, axes = self.layer.value, self.segment.axes.axes
+        self.measure.fit_to(layer, axes)
+        self.filter.fit_to(axes, shown_axis_names(layer, self.viewer) if layer else ())
+
+    def _on_segmenting(self) -> None:
+        if not self._quiet:
+            self._fit_tabs()
+            self._count_grey_values()
+            self.preview.refresh()
+            self._refresh()
+
+    def _on_measuring(self) -> None:
+        if not self._quiet:
+            self.preview.keep_up()
+            self._refresh()
+
+    def _on_layer_changed(self) -> None:
+        self._fit_tabs()
+        self._count_grey_values()
 
     def _on_layer(self) -> None:
-        layer = self.form.layer.value
-        shown = None
-        if layer is not None:
-            shown = outputs.outputs_for(self.viewer, layer) or outputs.outputs_holding(layer)
-        if shown is None or shown is not self._outputs:
-            self._follow(shown)
+        layer, self._memos = self.layer.value, Memos()
+        self.preview.clear()
+        with self._quietly():
+            self.segment.fit_to(layer)
+            self._on_layer_changed()
+        shown = layer and (
+            outputs.outputs_for(self.viewer, layer) or outputs.outputs_holding(layer)
+        )
+        if shown is None:
+            self._deletions = []
+        elif shown is not self.outputs:
+            self._load_filters(shown.result.recipe)
+        self._follow(shown)
 
     def _follow(self, shown: outputs.Outputs | None) -> None:
-        if self._outputs is not None:
-            self._outputs.changed.disconnect(self._refresh)
-        self._outputs = shown
+        if self.outputs is not None:
+            self.outputs.changed.disconnect(self._refresh)
+        self.outputs = shown
         if shown is not None:
             shown.changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        shown = self._outputs
-        stale = shown is not None and (shown.labels_edited or shown.source_edited)
-        self.table.show_table(None if shown is None else shown.result.table)
-        self.table.setEnabled(not stale)
-        self.copy_button.enabled = self.export_button.enabled = shown is not None and not stale
+        shown = self.outputs
+        usable = shown is not None and not shown.is_stale
+        self.explorer.show_outputs(shown)
+        self.explorer.undo_button.enabled = usable and bool(self._deletions)
+        self.keeping.allow_results(usable)
         self.remeasure_button.visible = bool(shown and shown.labels_edited and shown.labels)
-        if shown is None:
-            self.runner.message.say("Choose an image and press Run.")
-        elif stale:
-            changed = "the labels were edited" if shown.labels_edited else "the image has changed"
-            self.runner.complain(f"The figures are out of date: {changed}.")
-        else:
-            self.form.show_threshold(shown.result.threshold)
-            self.runner.message.say(_summary(shown))
+        table = shown.result.found.table if shown else None
+        self.filter.show_table(table, size_column(table) if table else "area")
+        if not self.runner.worker.busy or usable:
+            text, problem = status_of(shown, self._settings_differ())
+            self.runner.message.say(text, problem=problem)
 
-    def _copy(self) -> None:
-        self.table.copy()
-
-    def _export(self) -> None:
-        path = ask_for_file(self.native, "Export the table", "objects.csv")
-        if path is not None:
-            self.runner.worker.start(
-                _saving(self.table.table.rows(), path), self.runner.message.say
-            )
+    def _settings_differ(self) -> bool:
+        shown = self.outputs
+        if shown is None or shown.source is not self.layer.value:
+            return False
+        try:
+            recipe = Inputs(self.layer.value, {}).analysis(self.recipe(), self.viewer).recipe
+        except EXPLAINED:
+            return True
+        return recipe.replace(**_NO_FILTERS) != shown.result.recipe.replace(**_NO_FILTERS)
 
 
-def _summary(shown: outputs.Outputs) -> str:
-    result = shown.result
-    count = result.table.n_rows
-    found = f"{count:,} object{'' if count == 1 else 's'}"
-    if shown.painted:
-        return f"{found} in the edited labels."
-    return f"{found}." if result.threshold is None else f"{found} above {result.threshold:.6g}."
+def _running(analysis: Analysis) -> Steps[Result]:
+    """Deletions last only while the objects stay the same."""
+    found = yield from analysis.found()
+    if analysis.recipe.deleted_from not in (None, found.fingerprint):
+        analysis.recipe = analysis.recipe.replace(deleted=(), deleted_from=None)
+    result = yield from analysis.result()
+    _ = result.summary, result.fingerprint  # here, so that the window does not wait for them
+    return result
 
 
-def _saving(table: Stats, path: Path) -> Steps[str]:
-    yield Progress(f"Saving {path.name}", 0)
-    write_table(table, path)
-    return f"Saved {table.n_rows:,} rows to {path}"
+def _compile() -> None:
+    recipe = Recipe(
+        fill_holes=True, properties=["intensity_mean", "circularity"], ranges={"area": (2, 2)}
+    )
+    for dtype in ("u1", "u2"):
+        finish(
+            Analysis(
+                Source(np.pad([[1, 1, 1], [1, 0, 1], [1, 1, 1]], 1).astype(dtype)), recipe
+            ).result()
+        )

@@ -16,7 +16,7 @@ from ...layers.source import read
 from ..parts.axes import AxesControl
 from ..parts.forms import Form, Message, device_box, number_in, row
 from ..parts.layer_choice import LayerEvents, chosen, layer_box, on_new_layer
-from ..parts.live_preview import LivePreview, Preview
+from ..parts.live_preview import LivePreview, Preview, at_once
 from ..parts.panel import Job, Panel
 from .footprint_form import FootprintControls
 
@@ -109,7 +109,9 @@ class MorphologyPanel(Panel):
     def _preview(self) -> Preview:
         settings = self.settings()
         wraps = settings.options.get("border") == "wrap"
-        return Preview(chosen(self.layer), partial(_filtered, settings), settings.reach(), wraps)
+        return Preview(
+            chosen(self.layer), at_once(partial(_filtered, settings)), settings.reach(), wraps
+        )
 
     def _operations(self, _: object) -> list[tuple[str, str]]:
         layer = self.layer.value

@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 
 from ...layers.source import axis_names, shown_axis_names, spatial_candidates
-from .forms import Message, row
+from .forms import Message, clear, row
 
 
 class AxesControl(Container):
@@ -19,6 +19,7 @@ class AxesControl(Container):
         self.margins = (0, 0, 0, 0)
         self._viewer, self._on_change = viewer, on_change
         self._described: object = None
+        self._channel: int | None = None
         viewer.dims.events.axis_labels.connect(self._layer_changed)
         self._layer: Layer | None = None
         self._names: list[str] = []
@@ -40,7 +41,7 @@ class AxesControl(Container):
             if layer is not None:
                 getattr(layer.events, name).connect(self._layer_changed)
         self._layer = layer
-        self.boxes.clear()
+        clear(self.boxes)
         self._names = []
         self._described = self._description()
         if layer is not None:
@@ -60,9 +61,18 @@ class AxesControl(Container):
         if self._description() != self._described:
             self.preset(self._layer)
 
+    def name_channel(self, axis: int | None) -> None:
+        """Say that `axis`, counted from the end, is one of channels and not of frames."""
+        self._channel = axis
+        self._say_meaning()
+
     def _explain(self) -> None:
-        count = len(self.axes)
-        others = ", ".join(name for axis, name in enumerate(self._names) if axis not in self.axes)
+        self._say_meaning()
+        self._on_change()
+
+    def _say_meaning(self) -> None:
+        count, taken = len(self.axes), (*self.axes, len(self._names) + (self._channel or 0))
+        others = ", ".join(name for axis, name in enumerate(self._names) if axis not in taken)
         valid = 1 <= count <= 3
         text = f"{count}D, separately for each {others}." if others else f"One {count}D image."
         if self._layer is None:
@@ -72,4 +82,3 @@ class AxesControl(Container):
         elif count == 3 and not axis_names(self._layer, self._viewer):
             text += f" Untick {self._names[self.axes[0]]} if it is time or channel."
         self.meaning.say(text, problem=not valid and self._layer is not None)
-        self._on_change()

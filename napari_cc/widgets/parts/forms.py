@@ -2,15 +2,51 @@
 
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, Label
+import numpy as np
+from magicgui.widgets import ComboBox, Container, FloatSpinBox, Label
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QSizePolicy
+from qtpy.QtWidgets import QScrollArea, QSizePolicy
 
 
 def row(*widgets: Any, **options: Any) -> Container:
     container = Container(widgets=widgets, layout="horizontal", labels=False, **options)
     container.margins = (0, 0, 0, 0)
     return container
+
+
+def column(*widgets: Any) -> Container:
+    container = Container(widgets=widgets, labels=False)
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+def clear(container: Container) -> None:
+    for widget in list(container):
+        container.remove(widget)
+        widget.native.deleteLater()
+
+
+def scrolling(container: Container) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidget(container.native)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    container.margins = (2, 4, 2, 0)
+    return area
+
+
+class ExactSpinBox(FloatSpinBox):
+    """Shows as many decimals as its value needs, so that a loaded setting is not rounded."""
+
+    @property
+    def value(self) -> float:
+        return self.native.value()
+
+    @value.setter
+    def value(self, value: float) -> None:
+        self.native.setDecimals(max(len(np.format_float_positional(value).partition(".")[2]), 2))
+        self.native.setValue(value)
 
 
 class Message(Label):
@@ -39,6 +75,7 @@ class Form(Container):
             caption.native.setFixedWidth(width)
         super().__init__(widgets=list(map(row, captions, widgets)), labels=False)
         self.margins = (0, 0, 0, 0)
+        self.native.layout().setSpacing(4)
 
     def hide_only(self, *widgets: Any) -> None:
         """Hide the rows of `widgets`, and show all others."""

@@ -11,7 +11,7 @@ from napari.utils.events import Event
 from qtpy.QtCore import QEvent, QObject
 
 from ...analysis.source import Region, Source, Surroundings
-from ...analysis.steps import Progress, Steps
+from ...analysis.steps import Progress, Steps, one_step
 from ...layers.edits import EditWatcher
 from ...layers.preview import PreviewLayer, visible_region
 from ...layers.results import Picture
@@ -25,22 +25,29 @@ _MOST_PIXELS = 2**27
 class Preview(NamedTuple):
     layer: Layer
     #: Runs in the background, on a part of the layer.
-    compute: Callable[[Source], Picture]
+    compute: Callable[[Source], Steps[Picture]]
     #: How far along each axis a pixel can affect the result.
     reach: Mapping[int, float]
     wraps: bool = False
+    note: str = ""
+
+
+def at_once(compute: Callable[[Source], Picture]) -> Callable[[Source], Steps[Picture]]:
+    return lambda part: one_step("Previewing", partial(compute, part))
 
 
 class LivePreview(Container):
     """The preview appears at the first `refresh`, and goes at `clear` or when the panel closes."""
 
-    def __init__(self, viewer: ViewerModel, describe: Callable[[], Preview]) -> None:
+    def __init__(
+        self, viewer: ViewerModel, describe: Callable[[], Preview], beside: Worker | None = None
+    ) -> None:
         self.box = CheckBox(value=True, text="Preview the visible slice as I change settings")
         self.note = Message()
         super().__init__(widgets=[self.box, self.note], labels=False)
         self.margins = (0, 0, 0, 0)
         self.output = PreviewLayer(viewer)
-        self.worker = Worker(self.native)
+        self.worker = Worker(self.native, beside=beside)
         self._viewer, self._describe = viewer, describe
         self._following: tuple[Layer, Region | None, EditWatcher] | None = None
         self.native.installEventFilter(_OnHide(self.native, self.clear))
@@ -71,7 +78,7 @@ class LivePreview(Container):
             self._give_up("this slice depends on too much of the image.")
             return
         steps = _computing(preview.compute, source, around)
-        self.worker.start(steps, partial(self._show, preview.layer, region))
+        self.worker.start(steps, partial(self._show, preview, region))
 
     def keep_up(self) -> None:
         """Refresh the preview if there is one."""
@@ -84,9 +91,10 @@ class LivePreview(Container):
         self.output.remove()
         self.note.visible = False
 
-    def _show(self, layer: Layer, region: Region, picture: Picture) -> None:
-        self.note.visible = False
-        self.output.show(layer, region, picture)
+    def _show(self, preview: Preview, region: Region, picture: Picture) -> None:
+        self.note.say(preview.note)
+        self.note.visible = bool(preview.note)
+        self.output.show(preview.layer, region, picture)
 
     def _give_up(self, reason: str) -> None:
         self.clear()
@@ -112,12 +120,11 @@ class LivePreview(Container):
 
 
 def _computing(
-    compute: Callable[[Source], Picture], source: Source, around: Surroundings
+    compute: Callable[[Source], Steps[Picture]], source: Source, around: Surroundings
 ) -> Steps[Picture]:
     yield Progress("Reading", 0)
     part = around.read(source)
-    yield Progress("Previewing", 0.5)
-    picture = compute(part)
+    picture = yield from compute(part)
     return picture._replace(data=picture.data[around.inner].copy())
 
 

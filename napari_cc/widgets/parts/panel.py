@@ -42,11 +42,16 @@ class Panel(Container):
         self.start(self.job)
 
     def start(self, make_job: Callable[[], Job]) -> None:
+        self.attempt(lambda: self._start(make_job()))
+
+    def attempt(self, action: Callable[[], None]) -> None:
+        """Do `action`, or show the error that says why it cannot be done."""
         try:
-            job = make_job()
+            action()
         except EXPLAINED as error:
             self.runner.complain(str(error))
-            return
+
+    def _start(self, job: Job) -> None:
         self.runner.worker.start(job.steps, partial(self._finish, job))
         self._watchers = [EditWatcher(each, partial(self._abandon, each)) for each in job.inputs]
 

@@ -13,7 +13,14 @@ _HINTS = {
     "frame": "Position on an axis that is not spatial",
     "area": "Number of pixels",
     "bbox": "Bounding box in pixels: the starts on each spatial axis, then the stops (exclusive)",
-    "centroid": "Centre in pixels, on each spatial axis",
+    "centroid": "Centre, on each spatial axis",
+    "equivalent_diameter_area": "Diameter of the disk or ball of the same size",
+    "extent": "The part of its bounding box that the object fills",
+    "eccentricity": "0 for a circle, near 1 for a line",
+    "orientation": "Radians from the first spatial axis to the major axis",
+    "circularity": "4 π area / perimeter². Unreliable for objects a few pixels wide.",
+    "sphericity": "The surface of a ball of the same volume, over the object's",
+    "area_fraction": "The part of the frame that the objects cover",
 }
 
 
@@ -32,6 +39,15 @@ class TableModel(QAbstractTableModel):
     def rows(self, shown: np.ndarray | slice = slice(None)) -> Stats:
         """The rows at the `shown` positions, in the order of the current sorting."""
         return Stats({name: column[self._order[shown]] for name, column in self._columns})
+
+    @property
+    def order(self) -> np.ndarray:
+        """The table's row at each shown position."""
+        return self._order
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self._columns]
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         """Ties keep the table's own order in both directions."""

@@ -1,6 +1,5 @@
 """Run one job at a time off the GUI thread."""
 
-import contextlib
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -25,11 +24,15 @@ class Worker(QObject):
     busy_changed = Signal(bool)
     _posted = Signal(int, object)
 
-    def __init__(self, parent: QObject | None = None) -> None:
+    def __init__(self, parent: QObject | None = None, *, beside: "Worker | None" = None) -> None:
+        """A worker `beside` another shares its thread, so that their jobs take turns."""
         super().__init__(parent)
         self.busy = False
         self._generation = 0
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="napari-cc-widget")
+        self._thread: ThreadPoolExecutor = (
+            beside._thread if beside else ThreadPoolExecutor(1, "napari-cc-widget")
+        )
+        self._next: Callable[[], None] | None = None
         self._posted.connect(self._receive, Qt.ConnectionType.QueuedConnection)
 
     def start(self, steps: Steps[Any], on_done: Callable[[Any], None]) -> None:
@@ -37,6 +40,15 @@ class Worker(QObject):
         self._generation += 1
         self._set_busy(True)
         self._thread.submit(self._run, self._generation, steps, on_done)
+
+    def when_idle(self, action: Callable[[], None]) -> None:
+        """Call `action` now, or after the current job. Of several that wait, only the last counts.
+
+        Jobs started this way keep finishing during a drag, where each would cancel the one before.
+        """
+        self._next = action if self.busy else None
+        if not self.busy:
+            action()
 
     def prepare(self, work: Callable[[], object]) -> None:
         """Do `work`, such as compiling kernels, ahead of the first job."""
@@ -49,8 +61,10 @@ class Worker(QObject):
 
     def _run(self, generation: int, steps: Steps[Any], on_done: Callable[[Any], None]) -> None:
         def post(action: Callable[..., None], *arguments: object) -> None:
-            with contextlib.suppress(RuntimeError):  # Qt has deleted us: the window is closed
+            try:
                 self._posted.emit(generation, partial(action, *arguments))
+            except RuntimeError:  # Qt has deleted us: the window is closed
+                self._generation += 1
 
         try:
             while generation == self._generation:
@@ -70,14 +84,20 @@ class Worker(QObject):
     def _finish(self, on_done: Callable[[Any], None], result: object) -> None:
         self._set_busy(False)  # first, since `on_done` may start the next job
         on_done(result)
+        self.when_idle(self._next or _nothing)
 
     def _fail(self, message: str) -> None:
         self._set_busy(False)
         self.failed.emit(message)
+        self.when_idle(self._next or _nothing)
 
     def _set_busy(self, busy: bool) -> None:
         self.busy = busy
         self.busy_changed.emit(busy)
+
+
+def _nothing() -> None:
+    pass
 
 
 def explain(error: Exception) -> str:

@@ -1,0 +1,61 @@
+"""A result as files: its table, and beside that its summary, labels, recipe and perhaps crops."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels.stats import Stats
+
+from . import crops
+from .export import replacing_files, write_image, write_table
+from .recipe import Recipe
+from .result import Result
+from .source import Source
+from .steps import Progress, Steps
+
+
+class Bundle(NamedTuple):
+    table: Path
+    summary: Path
+    labels: Path
+    recipe: Path
+    crops: Path  # a folder
+
+    @classmethod
+    def around(cls, table: Path) -> "Bundle":
+        endings = ("summary.csv", "labels.tif", "recipe.json", "crops")
+        return cls(table, *(table.with_name(f"{table.stem}-{ending}") for ending in endings))
+
+
+def write_labels(result: Result, path: Path) -> None:
+    space = result.found.space
+    in_plane = space.axes[-2:] == tuple(range(len(space.shape)))[-2:]
+    spacing = space.spacing if in_plane and space.spacing else ()
+    write_image(Source(to_host(result.labels), segmented=True), path, spacing, result.recipe.unit)
+
+
+def exporting(
+    result: Result, rows: Stats, recipe: Recipe, image: Source | None, paths: Bundle
+) -> Steps[str]:
+    """`rows` is the table in the order to write. With an `image`, its objects' crops are saved.
+
+    The table comes last, so that it never stands beside files that are missing.
+    """
+    if image is not None and rows.n_rows:
+        space = result.found.space
+        if space.channel_axis is not None:
+            image = image._replace(pixels=np.moveaxis(image.pixels, space.channel_axis, 0))
+        cutouts = yield from crops.cutting_objects(
+            image, result.labels, result.axes, crops.Cutting()
+        )
+        with replacing_files(paths.crops, "crop-label-*.tif") as draft:
+            files = crops.paths_for(cutouts, draft, "crop")
+            yield from crops.saving(cutouts, files, (space.spacing or ())[-2:], recipe.unit)
+    yield Progress(f"Saving {paths.table.name}", 0.5)
+    write_labels(result, paths.labels)
+    recipe.save(paths.recipe)
+    write_table(result.summary.to_pandas(), paths.summary)
+    write_table(rows.to_pandas(), paths.table)
+    return f"Saved {rows.n_rows:,} rows to {paths.table}, with the labels and the recipe beside it."

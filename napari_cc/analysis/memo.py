@@ -1,0 +1,36 @@
+"""Remember each step of the last analysis, so that a changed setting reruns only those after it."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from napari_cc_kernels.calling.arrays import to_host
+
+from .source import Source, blocks
+from .steps import Outcome, Steps
+
+
+class Memo:
+    """For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[object, Any]] = {}
+
+    def step(self, name: str, key: object, make: Callable[[], Steps[Outcome]]) -> Steps[Outcome]:
+        """The last outcome of the step `name` if `key` is the same, or else a new one."""
+        if name in self._kept and self._kept[name][0] == key:
+            return self._kept[name][1]
+        self._kept.pop(name, None)
+        outcome = yield from make()
+        self._kept[name] = (key, outcome)
+        return outcome
+
+
+def checksum(source: Source) -> object:
+    """Of the pixels themselves, since a script can change them without any notice."""
+    pixels, total = source.pixels, 0
+    for block in blocks(pixels, pixels.shape):
+        total = zlib.crc32(np.ascontiguousarray(to_host(block)).data, total)
+    return total, pixels.shape, pixels.dtype, source.rgb, source.segmented

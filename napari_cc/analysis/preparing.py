@@ -1,0 +1,63 @@
+"""Smoothing and background removal. NaN pixels stay NaN, and do not spread."""
+
+import numpy as np
+from scipy import ndimage
+
+from napari_cc_kernels.calling import memory
+from napari_cc_kernels.calling.arrays import like, to_host
+from napari_cc_kernels.common.threads import run_all, split
+from napari_cc_kernels.common.types import Array
+from napari_cc_kernels.morphology import black_tophat, white_tophat
+
+from .space import Space
+from .steps import Progress, Steps
+
+_BLUR_ONE_PIXEL = 6  # nanoseconds for each axis, roughly
+_PIXELS_PER_PART, _PARTS_PER_STEP = 2**19, 32
+
+
+def smoothed(image: Array, sigma: float, space: Space) -> Steps[Array]:
+    if not sigma or image.size == 0:
+        return image
+    dtype = np.result_type(image.dtype, np.float32)
+    memory.require(image.size * dtype.itemsize, "Smoothing", image.shape)
+    values = to_host(image).astype(dtype)
+    missing = ~np.isfinite(values) if image.dtype.kind == "f" else np.False_
+    if not missing.any():
+        yield from _blur(values, sigma, space)
+        return like(image, values)
+    kept, weights = values[missing], (~missing).astype(dtype)
+    values[missing] = 0
+    yield from _blur(values, sigma, space)
+    yield from _blur(weights, sigma, space)
+    np.divide(values, weights, out=values, where=~missing)
+    values[missing] = kept
+    return like(image, values)
+
+
+def _blur(values: np.ndarray, sigma: float, space: Space) -> Steps[None]:
+    """In place, an axis at a time, with threads on slabs along the longest other axis."""
+    for axis, step in zip(space.axes, space.steps, strict=True):
+        lines = np.moveaxis(values[None], axis + 1, -1)
+        lines = np.moveaxis(lines, np.argmax(lines.shape[:-1]), 0)
+        slabs = [
+            lines[start:stop] for start, stop in split(len(lines), lines.size // _PIXELS_PER_PART)
+        ]
+
+        def blur(slab: np.ndarray, sigma: float = sigma / step) -> None:
+            ndimage.gaussian_filter1d(slab, sigma, output=slab)
+
+        for first in range(0, len(slabs), _PARTS_PER_STEP):
+            yield Progress("Smoothing", 0.1)
+            batch = slabs[first : first + _PARTS_PER_STEP]
+            run_all(blur, batch, sum(slab.size for slab in batch) * _BLUR_ONE_PIXEL)
+
+
+def without_background(image: Array, radius: float, dark: bool, space: Space, device: str) -> Array:
+    """Each pixel's height above the background of its plane, or for `dark` objects, its depth."""
+    (disk, axes), tophat = space.ball(radius, 2), black_tophat if dark else white_tophat
+    if image.dtype.kind != "f":
+        return tophat(image, disk, axes=axes, device=device)
+    missing = np.isnan(image)
+    never_wins = np.where(missing, image.dtype.type(-np.inf if dark else np.inf), image)
+    return np.where(missing, image, tophat(never_wins, disk, axes=axes, device=device))

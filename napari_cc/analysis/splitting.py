@@ -1,0 +1,48 @@
+"""Split touching objects at their necks, by a watershed of the distance to their edges."""
+
+import numpy as np
+from scipy import ndimage
+from skimage.morphology import local_maxima, reconstruction
+from skimage.segmentation import watershed
+
+from napari_cc_kernels.measure import measure
+
+from .boxes import Boxes
+from .space import Space
+from .steps import Progress, Steps
+
+_OBJECTS_PER_STEP = 100
+
+
+def splitting(labels: np.ndarray, depth: float, space: Space, steps: int) -> Steps[np.ndarray]:
+    """An image in which touching parts differ in value. `steps` is the connectivity.
+
+    Each object is worked on in its own box, which takes little memory and can stop at any time.
+    """
+    boxes = Boxes.of(measure(labels, properties="bbox", axes=space.axes), space.axes, labels.ndim)
+    parts = np.zeros(labels.shape, np.int64 if labels.size >= 2**31 else np.int32)
+    frames = tuple(axis for axis in range(labels.ndim) if axis not in space.axes)
+    used = 0
+    for row, number in enumerate(boxes.ids):
+        if row % _OBJECTS_PER_STEP == 0:
+            yield Progress("Splitting touching objects", 0.5 + 0.3 * row / len(boxes.ids))
+        region = boxes.region(row)
+        mask = (labels[region] == number).squeeze(frames)
+        pieces = _pieces(mask, depth, space.steps, steps)[mask]
+        parts[region].squeeze(frames)[mask] = used + pieces
+        used += int(pieces.max())
+    return parts
+
+
+def _pieces(mask: np.ndarray, depth: float, spacing: tuple[float, ...], steps: int) -> np.ndarray:
+    if max(mask.shape) < 5:  # no room for two peaks
+        return mask.astype(np.int32)
+    padded, inner = np.pad(mask, 1), (slice(1, -1),) * mask.ndim
+    distance = ndimage.distance_transform_edt(padded, spacing)
+    # Peaks that rise less than `depth` above the pass between them merge into one plateau.
+    peaks = local_maxima(reconstruction(distance - (depth - 1e-9), distance), allow_borders=False)
+    markers, count = ndimage.label(peaks & padded, np.ones((3,) * mask.ndim))
+    if count < 2:
+        return mask.astype(np.int32)
+    basins = watershed(-distance, markers, connectivity=steps, mask=padded)[inner]
+    return np.where(basins > 0, basins, count + 1)

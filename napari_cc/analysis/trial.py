@@ -1,0 +1,83 @@
+"""A quick look at what a recipe would find, for previews."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from napari_cc_kernels.calling.arrays import to_host
+
+from .memo import Memo
+from .pipeline import Analysis
+from .recipe import Recipe
+from .source import Source
+from .space import Space
+from .steps import Steps
+from .threshold import LOCAL, Histogram
+
+#: An image up to this size is previewed whole, which is exact and spares the run that work.
+MOST_EXACT = 2**25
+_SAMPLE = 2**22
+#: Around a part of a larger image, for the objects that reach out of it.
+_OBJECT_MARGIN = 16
+
+
+@dataclass
+class Memos:
+    whole: Memo = field(default_factory=Memo)
+    sample: Memo = field(default_factory=Memo)
+    part: Memo = field(default_factory=Memo)
+
+
+class Trial:
+    """A large image is previewed in parts, with a threshold from a sample of its middle."""
+
+    def __init__(self, source: Source, recipe: Recipe, memos: Memos) -> None:
+        self.source, self.memos = source, memos
+        self.recipe = recipe.replace(properties=())
+        self.space = Space.of(source, recipe)
+        self.is_exact = math.prod(self.space.shape) <= MOST_EXACT
+
+    def reach(self) -> dict[int, float]:
+        """How much around the view a preview needs, on each of the source's axes."""
+        recipe, space, every = self.recipe, self.space, range(len(self.source.shape))
+        if self.is_exact:
+            return dict.fromkeys(every, math.inf)
+        own = space.source_axes
+        pixels = 4 * recipe.smoothing + 2 * (recipe.opening + recipe.closing) + _OBJECT_MARGIN
+        pixels += recipe.window / 2 if recipe.threshold in LOCAL else 0
+        reach = {
+            own[axis]: pixels / step + 1 for axis, step in zip(space.axes, space.steps, strict=True)
+        }
+        for axis in space.axes[-2:]:
+            reach[own[axis]] += 2 * recipe.background
+        return reach if space.channel_axis is None else reach | {space.channel_axis: math.inf}
+
+    def histogram(self) -> Steps[tuple[Histogram, float | None]]:
+        """Of the pixels that are thresholded, with the threshold."""
+        analysis = self._of_sample()
+        return (yield from analysis.histogram()), (yield from analysis.level())
+
+    def labels(self, part: Source) -> Steps[np.ndarray]:
+        """With the axes of `part`."""
+        if self.is_exact:
+            analysis = Analysis(part, self.recipe, memo=self.memos.whole)
+        else:
+            level = yield from self._of_sample().level()
+            fixed = level is not None and math.isfinite(level)
+            recipe = self.recipe.replace(threshold=level) if fixed else self.recipe
+            analysis = Analysis(part, recipe, memo=self.memos.part)
+        labels = to_host((yield from analysis.labels()))
+        axis = self.space.channel_axis
+        return labels if axis is None else np.broadcast_to(np.expand_dims(labels, axis), part.shape)
+
+    def _of_sample(self) -> Analysis:
+        if self.is_exact:
+            return Analysis(self.source, self.recipe, memo=self.memos.whole)
+        shape = np.array(self.source.shape)
+        sides, shrinks = shape.copy(), np.arange(len(shape)) != self.space.channel_axis
+        while sides[shrinks].prod(dtype=float) > _SAMPLE:
+            sides[(sides * shrinks).argmax()] //= 2
+        starts = (shape - sides) // 2
+        middle = self.source.pixels[tuple(map(slice, starts.tolist(), (starts + sides).tolist()))]
+        return Analysis(self.source._replace(pixels=middle), self.recipe, memo=self.memos.sample)

@@ -1,0 +1,68 @@
+"""An image of one column's values over the objects, with a colour bar for a legend."""
+
+from typing import NamedTuple
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image
+
+from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels.cleanup import paint_rows
+
+from ..analysis.result import Result
+from .geometry import place
+from .outputs import Outputs
+from .results import DISPLAY_ONLY
+
+
+class ValueMap(NamedTuple):
+    column: str
+    pixels: np.ndarray  # NaN, which napari leaves clear, outside the objects
+    limits: tuple[float, float]
+
+    @classmethod
+    def of(cls, result: Result, column: str) -> "ValueMap":
+        values = result.table[column].astype(np.float32)
+        labels = to_host(result.labels)
+        # Painting leaves the background with no bit set, and with every bit set it is a NaN.
+        bits = paint_rows(labels, ~values.view(np.uint32), result.axes, "cpu")
+        finite = values[np.isfinite(values)].tolist() or [0.0]
+        low, high = min(finite), max(finite)
+        limits = (low, high) if high > low else (low, low + max(abs(low), 1))
+        return cls(column, np.invert(bits, out=bits).view(np.float32), limits)
+
+
+class ValueLayer:
+    def __init__(self, viewer: ViewerModel) -> None:
+        self._viewer = viewer
+        self.layer: Image | None = None
+
+    def show(self, outputs: Outputs, values: ValueMap) -> None:
+        layers, data = self._viewer.layers, outputs.as_shown(values.pixels)
+        if self.layer not in layers or self.layer.ndim != data.ndim:  # type: ignore[union-attr]
+            self.remove()
+            self.layer = Image(
+                data,
+                rgb=False,
+                colormap="viridis",
+                contrast_limits=values.limits,
+                blending="translucent_no_depth",
+                interpolation3d="nearest",
+                metadata={DISPLAY_ONLY: True},
+                **outputs.placement,
+            )
+            self.layer.colorbar.visible = True
+            selected = list(layers.selection)
+            layers.insert(layers.index(outputs.labels) + 1, self.layer)
+            layers.selection = selected
+        layer: Image = self.layer
+        place(layer, outputs.placement)
+        if layer.data is not data:
+            layer.data = data
+        layer.contrast_limits_range = layer.contrast_limits = values.limits
+        layer.name = f"colour: {values.column}"
+
+    def remove(self) -> None:
+        layer, self.layer = self.layer, None
+        if layer in self._viewer.layers:
+            self._viewer.layers.remove(layer)

@@ -1,0 +1,51 @@
+"""The layers that an analysis reads, and the settings that they supply."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from napari.components import ViewerModel
+from napari.layers import Layer
+
+from ..analysis.memo import Memo
+from ..analysis.pipeline import Analysis
+from ..analysis.recipe import Recipe
+from ..analysis.source import Source
+from ..analysis.space import chosen_axes
+from .geometry import pixel_size
+from .grids import require_same_grid
+from .source import read
+
+
+class Inputs(NamedTuple):
+    """Each is a layer or an array."""
+
+    source: Any
+    others: Mapping[str, Any]
+
+    @property
+    def layer(self) -> Layer | None:
+        return self.source if isinstance(self.source, Layer) else None
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [each for each in (self.source, *self.others.values()) if isinstance(each, Layer)]
+
+    def analysis(
+        self, recipe: Recipe, viewer: ViewerModel | None, memo: Memo | None = None
+    ) -> Analysis:
+        """Its recipe names the axes and the pixel size, so that it needs the layer no more."""
+        layer, source = self.layer, _read(self.source, viewer)
+        if layer is not None:
+            axes = chosen_axes(source, recipe)
+            recipe = recipe.replace(axes=[axis - layer.ndim for axis in axes])
+            size = pixel_size(layer, axes)
+            if recipe.spacing is None and size.is_square and not size.is_trivial:
+                recipe = recipe.replace(spacing=size.spacing, unit=size.unit)
+            for other in self.layers[1:]:
+                require_same_grid(layer, other)
+        others = {name: _read(each, viewer) for name, each in self.others.items()}
+        return Analysis(source, recipe, others, memo)
+
+
+def _read(image: Any, viewer: ViewerModel | None) -> Source:
+    return read(image, viewer) if isinstance(image, Layer) else Source(image)

@@ -1,0 +1,211 @@
+"""The settings that find the objects."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, SpinBox
+from napari.components import ViewerModel
+from napari.layers import Labels, Layer
+from superqt import QCollapsible
+
+from ...analysis.recipe import MOST_PIXELS, Recipe
+from ...analysis.threshold import AUTOMATIC, LOCAL, Histogram
+from ...layers.source import channel_candidate, is_time, shown_axis_names
+from ..parts.axes import AxesControl
+from ..parts.forms import ExactSpinBox, Form, device_box, number_in, row
+from ..parts.histogram import HistogramView
+
+_BY_HAND = "by hand"
+_METHODS = [(name.capitalize(), name) for name in (*AUTOMATIC, _BY_HAND)]
+_METHODS += [(f"Local: {name.removeprefix('local_').capitalize()}", name) for name in LOCAL]
+_CONNECTIVITIES = {
+    2: [("8: edges and corners", None), ("4: edges only", 4)],
+    3: [("26: faces, edges, corners", None), ("18: faces and edges", 18), ("6: faces only", 6)],
+}
+_MOST_CHANNELS = 16
+
+
+def _length(label: str, tooltip: str, value: float = 0) -> ExactSpinBox:
+    box = ExactSpinBox(value=value, max=MOST_PIXELS, step=1, label=label, tooltip=tooltip)
+    box.native.setSuffix(" px")
+    box.native.setSpecialValueText("off")
+    return box
+
+
+class SegmentTab(Container):
+    """It opens on a preset for nuclei: light smoothing, Otsu's threshold and filled holes."""
+
+    def __init__(self, viewer: ViewerModel, on_change: Callable[[], None]) -> None:
+        self._viewer, self._on_change = viewer, on_change
+        self._layer: Layer | None = None
+        self.axes = AxesControl(viewer, self._on_axes)
+        self.channel = ComboBox(choices=self._channels, label="Channel")
+        self.channel.tooltip = "Objects are found in this one, and measured in all"
+        self.smoothing = _length("Smoothing", "The sigma of a Gaussian blur, against noise", 1)
+        self.method = ComboBox(choices=_METHODS, tooltip="How the threshold is chosen")
+        self.threshold = LineEdit(tooltip="Type a threshold, or drag it on the histogram")
+        self.dark = ComboBox(choices=[("Bright", False), ("Dark", True)])
+        self.dark.tooltip = "Whether objects are brighter or darker than the background"
+        self.histogram = HistogramView(58)
+        self.window = SpinBox(value=51, min=2, max=99_999, step=10, label="Window")
+        self.window.tooltip = "Its side in pixels: a few times an object's width"
+        self.offset = LineEdit(value="0", label="Offset")
+        self.offset.tooltip = "How far beyond the local threshold a pixel must be"
+        self.k = ExactSpinBox(value=0.2, min=-1e6, max=1e6, step=0.05, label="k")
+        self.fill_holes = CheckBox(value=True, text="Fill holes")
+        self.split = CheckBox(text="Split touching objects")
+        self.relabel = CheckBox(text="Give each connected part a new id")
+        self.background = _length("Background", "Remove it with a disk larger than any object")
+        self.opening = _length("Opening", "Remove specks and bridges thinner than this radius")
+        self.closing = _length("Closing", "Close gaps narrower than this radius")
+        self.depth = ExactSpinBox(
+            value=0.5, min=0.01, max=MOST_PIXELS, step=0.5, label="Neck depth"
+        )
+        self.depth.tooltip = "For splitting, in pixels. More gives fewer cuts."
+        self.connectivity = ComboBox(choices=self._connectivities, label="Connectivity")
+        self.connectivity.tooltip = "Which neighbouring pixels belong to the same object"
+        self.device = device_box()
+
+        self._threshold_row = row(self.method, self.threshold, self.dark, label="Threshold")
+        self._local: list[Any] = [self.window, self.offset, self.k]
+        self._top = Form(self.axes, self.channel, self.smoothing, self._threshold_row, *self._local)
+        self._more = Form(
+            self.background, self.opening, self.closing, self.depth, self.connectivity, self.device
+        )
+        super().__init__(
+            widgets=[self._top, row(self.fill_holes, self.split), self.relabel], labels=False
+        )
+        self.more = QCollapsible("More settings")
+        self.more.setDuration(0)
+        self.more.addWidget(self._more.native)
+        for each in (self.more, self.more.content()):
+            each.layout().setContentsMargins(0, 0, 0, 0)
+        self.native.layout().insertWidget(1, self.histogram)
+        self.native.layout().addWidget(self.more)
+        self.native.layout().addStretch()
+
+        #: The controls that hold the recipe's setting of the same name, as it is.
+        names = "smoothing dark window k fill_holes relabel background opening closing device"
+        self._plain = {name: getattr(self, name) for name in names.split()}
+        others = [self.channel, self.method, self.offset, self.split, self.depth, self.connectivity]
+        for control in (*self._plain.values(), *others):
+            control.changed.connect(self._changed)
+        self.threshold.native.textEdited.connect(self._set_by_hand)
+        self.histogram.dragged.connect(lambda _, value: self._set_by_hand(str(value)))
+        self._show_settings()
+
+    @property
+    def is_thresholded(self) -> bool:
+        layer = self._layer
+        return layer is None or not (isinstance(layer, Labels) or layer.dtype == bool)
+
+    def settings(self) -> dict[str, Any]:
+        """Raises ValueError, with a message for the user, if the controls make none."""
+        settings = {name: control.value for name, control in self._plain.items()}
+        settings["axes"] = [axis - len(self.axes.boxes) for axis in self.axes.checked()]
+        settings["channel_axis"], settings["channel"] = self.channel.value or (None, None)
+        settings["split"] = self.depth.value if self.split.value else 0
+        settings["connectivity"] = self.connectivity.value
+        if not self.is_thresholded:
+            return settings | {"smoothing": 0, "background": 0, "dark": False}
+        settings["threshold"] = self.method.value
+        if self.method.value == _BY_HAND:
+            settings["threshold"] = number_in(self.threshold.value, "The threshold")
+        if self.method.value in LOCAL:
+            settings["offset"] = number_in(self.offset.value, "The offset")
+        return settings
+
+    def load(self, recipe: Recipe, axes: tuple[int, ...], steps: int) -> None:
+        """`axes` and the connectivity's `steps` are the recipe's, for the current layer."""
+        for name, control in self._plain.items():
+            control.value = getattr(recipe, name)
+        for axis, box in enumerate(self.axes.boxes):
+            box.value = axis in axes
+        place, ndim = recipe.channel_axis, len(self.axes.boxes)
+        channel = (None if place is None else place % ndim - ndim, recipe.channel)
+        if recipe.channel is not None and channel not in self.channel.choices:
+            raise ValueError(f"The panel offers up to {_MOST_CHANNELS} channels.")
+        self.channel.value = channel if recipe.channel is not None else self.channel.choices[0]
+        self.connectivity.value = self.connectivity.choices[-steps if len(axes) > 1 else 0]
+        self.method.value = recipe.threshold if isinstance(recipe.threshold, str) else _BY_HAND
+        self.threshold.value = "" if isinstance(recipe.threshold, str) else repr(recipe.threshold)
+        self.offset.value, self.split.value = repr(recipe.offset), recipe.split > 0
+        self.depth.value = recipe.split or self.depth.value
+
+    def fit_to(self, layer: Layer | None) -> None:
+        was_labels, self._layer = isinstance(self._layer, Labels), layer
+        if isinstance(layer, Labels) != was_labels:  # which are measured as they are
+            self.fill_holes.value, self.split.value, self.relabel.value = was_labels, False, False
+            self.opening.value = self.closing.value = 0
+        self.histogram.show_values(np.zeros(0))
+        self.axes.preset(layer)
+
+    def show_histogram(self, outcome: tuple[Histogram, float | None]) -> None:
+        histogram, level = outcome
+        self.histogram.show_counts(*histogram)
+        self.show_threshold(level)
+
+    def show_threshold(self, level: float | None) -> None:
+        if self.method.value != _BY_HAND:
+            self.threshold.value = (
+                "" if level is None else f"{level:.6g}" if level % 1 else str(level)
+            )
+        dark = self.dark.value and not self.background.value
+        self.histogram.movable = () if level is None else (int(dark),)
+        self.histogram.show_limits(*((None, level) if dark else (level, None)))
+
+    def _set_by_hand(self, text: str) -> None:
+        with self.method.changed.blocked():
+            self.method.value = _BY_HAND
+        if text != self.threshold.value:
+            self.threshold.value = text
+        self._changed()
+
+    def _channels(self, _: object) -> list[tuple[str, tuple[int | None, int | None]]]:
+        layer, rgb = self._layer, getattr(self._layer, "rgb", False)
+        choices: list[tuple[str, tuple[int | None, int | None]]] = [
+            ("Luminance" if rgb else "Each by itself", (None, None))
+        ]
+        choices += [(name, (None, n)) for n, name in enumerate(["Red", "Green", "Blue"]) if rgb]
+        for axis, name in enumerate(shown_axis_names(layer, self._viewer) if layer else ()):
+            length = layer.level_shapes[0][axis]  # type: ignore[union-attr]
+            if (
+                axis not in self.axes.axes
+                and length <= _MOST_CHANNELS
+                and not is_time(layer, self._viewer, axis)
+            ):
+                place = axis - len(self.axes.boxes)
+                choices += [(f"{name} = {n}", (place, n)) for n in range(length)]
+        return choices
+
+    def _connectivities(self, _: object) -> list[tuple[str, int | None]]:
+        return _CONNECTIVITIES.get(len(self.axes.axes), [("all neighbours", None)])
+
+    def _on_axes(self) -> None:
+        offered = self.channel.choices
+        for control in (self.channel, self.connectivity):
+            with control.changed.blocked():
+                control.reset_choices()
+        axis = self._layer and channel_candidate(self._layer, self._viewer)
+        if axis is not None and offered != self.channel.choices:
+            first = (axis - len(self.axes.boxes), 0)
+            self.channel.value = first if first in self.channel.choices else self.channel.value
+        self._changed()
+
+    def _changed(self) -> None:
+        self._show_settings()
+        self._on_change()
+
+    def _show_settings(self) -> None:
+        grey, method = self.is_thresholded, self.method.value
+        unused: list[Any] = [] if grey else [self.smoothing, self._threshold_row]
+        unused += self._local[2 * (method in LOCAL) + (method in LOCAL[1:]) if grey else 0 :]
+        unused += [self.channel] * (len(self.channel.choices) == 1)
+        self._top.hide_only(*unused)
+        self._more.hide_only(*[self.background] * (not grey))
+        self.threshold.visible = method not in LOCAL
+        self.histogram.setVisible(grey and method not in LOCAL)
+        self.relabel.visible = isinstance(self._layer, Labels)
+        self.depth.enabled = self.split.value
+        self.axes.name_channel(self.channel.value and self.channel.value[0])
