@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+import npe2
 import pandas as pd
 from napari.components import ViewerModel
 from napari.errors import MultipleReaderError, ReaderPluginError
@@ -39,6 +40,7 @@ def opener_for(path: Path) -> Opener:
 
 def run_batch(images: Mapping[str, Opener], recipe: Recipe, folder: Path) -> int:
     """Return how many images failed. Those before an interruption are saved too."""
+    npe2.PluginManager.instance().discover()  # napari finds its readers only for a window
     folder.mkdir(parents=True, exist_ok=True)
     stems = _distinct([file_stem(Path(name).stem) for name in images])
     paths, label_paths = _unused_paths(folder.resolve(), stems)

@@ -111,12 +111,14 @@ def full_table(
     images: Mapping[str, Array],
     calibration: Calibration | None,
 ) -> Stats:
-    """Keys, then calibrated columns, then those in pixels."""
+    """Keys, sizes and intensities, then positions, then the pixel twins of calibrated columns."""
     keys, calibrated, plain = {}, {}, {}
+    twins = {"area"} if calibration else set()
     scale = None if calibration is None else np.array(calibration.spacing)[:, None]
 
     def in_units(name: str, power: int, column: Callable[[], np.ndarray]) -> None:
         if calibration is not None:
+            twins.add(name)
             calibrated[f"{name}_{calibration.unit}{power if power > 1 else ''}"] = column()
 
     def add_position(name: str, suffix: str, axis: int, column: np.ndarray) -> None:
@@ -139,12 +141,17 @@ def full_table(
             if power is not None:
                 in_units(name, power, partial(formula, figures, scale))
     for image_name, image in images.items():
-        for channel, columns in enumerate(figures.intensities(image)):
+        for channel, sums in enumerate(figures.intensities(image)):
             has_channels = image.ndim > len(figures.layout.shape)
             suffix = image_name + (f"-{channel}" if has_channels else "")
             if f"{min(chosen & {*INTENSITIES})}{suffix}" in plain:
                 raise ValueError(f"intensity must name each channel once, got {suffix[1:]!r} twice")
-            plain |= {name + suffix: columns[name] for name in INTENSITIES if name in chosen}
+            plain |= {name + suffix: sums[name] for name in INTENSITIES if name in chosen}
             for axis in range(figures.ndim if "centroid_weighted" in chosen else 0):
-                add_position("centroid_weighted", suffix, axis, columns["centroid_weighted"][axis])
-    return Stats(keys | calibrated | plain)
+                add_position("centroid_weighted", suffix, axis, sums["centroid_weighted"][axis])
+
+    def rank(name: str) -> int:
+        return 2 if name in twins else int(name.startswith(("bbox", "centroid")))
+
+    columns = calibrated | plain
+    return Stats(keys | {name: columns[name] for name in sorted(columns, key=rank)})

@@ -7,7 +7,7 @@ from napari_cc_kernels.calling import memory
 from napari_cc_kernels.calling.arrays import like, to_host
 from napari_cc_kernels.common.threads import run_all, split
 from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.morphology import black_tophat, white_tophat
+from napari_cc_kernels.morphology import black_tophat, dilate, erode, white_tophat
 
 from .space import Space
 from .steps import Progress, Steps
@@ -56,8 +56,9 @@ def _blur(values: np.ndarray, sigma: float, space: Space) -> Steps[None]:
 def without_background(image: Array, radius: float, dark: bool, space: Space, device: str) -> Array:
     """Each pixel's height above the background of its plane, or for `dark` objects, its depth."""
     (disk, axes), tophat = space.ball(radius, 2), black_tophat if dark else white_tophat
-    if image.dtype.kind != "f":
+    missing = np.isnan(image) if image.dtype.kind == "f" else np.False_
+    if not missing.any():
         return tophat(image, disk, axes=axes, device=device)
-    missing = np.isnan(image)
-    never_wins = np.where(missing, image.dtype.type(-np.inf if dark else np.inf), image)
-    return np.where(missing, image, tophat(never_wins, disk, axes=axes, device=device))
+    upright = -image if dark else image
+    floor = erode(np.where(missing, np.inf, upright), disk, axes=axes, device=device)
+    return upright - dilate(np.where(missing, -np.inf, floor), disk, axes=axes, device=device)

@@ -108,6 +108,7 @@ class PixelSize(NamedTuple):
 
 def pixel_size(layer: Layer, axes: Sequence[int]) -> PixelSize:
     """The length of a step along each of `axes`, in the unit of the last."""
+    axes = [axis % layer.ndim for axis in axes]
     units = [layer.units[axis] for axis in axes]
     steps = to_world(layer)[:-1, list(axes)]
     unit = None

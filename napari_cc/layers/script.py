@@ -13,12 +13,13 @@ def script_for(viewer: ViewerModel, inputs: Inputs, result: Result) -> str:
     Users' text enters it only through `repr`.
     """
     openings = [_opening(viewer, layer) for layer in inputs.layers]
-    lines = ["import napari", "import napari_cc as cc", ""]
+    lines = ["import napari", "import napari_cc as cc"]
     if all(openings):
+        lines += ["import npe2", "", "npe2.PluginManager.instance().discover()  # the readers"]
         lines += ["viewer = napari.components.ViewerModel()  # or napari.Viewer(), for a window"]
         lines += filter(None, openings)
     else:
-        lines += ["viewer = napari.current_viewer()  # run this in napari's console"]
+        lines += ["", "viewer = napari.current_viewer()  # run this in napari's console"]
     settings = [f"    {name}={value!r}," for name, value in result.recipe.changes().items()]
     renamed = any(key != layer.name for key, layer in inputs.others.items())
     named = ", ".join(

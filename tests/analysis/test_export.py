@@ -10,7 +10,7 @@ from napari_cc.analysis.source import Source
 
 def test_a_table_keeps_every_digit(tmp_path):
     table = cc.measure([[2**60 + 1, 0, 3], [3, 3, 3]])
-    write_table(table, tmp_path / "größe.csv")
+    write_table(table.to_pandas(), tmp_path / "größe.csv")
     read = pd.read_csv(tmp_path / "größe.csv")
     pd.testing.assert_frame_equal(read, table.to_pandas(), check_exact=True)
 

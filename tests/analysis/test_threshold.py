@@ -3,9 +3,13 @@ import pytest
 import skimage
 
 from napari_cc.analysis.masks import compare
-from napari_cc.analysis.threshold import luminance, otsu
+from napari_cc.analysis.threshold import Histogram, automatic, luminance
 
 COINS = skimage.data.coins()
+
+
+def otsu(image):
+    return automatic(image, "otsu", Histogram.of(image))
 
 
 @pytest.fixture(params=[2**20, 100], autouse=True)

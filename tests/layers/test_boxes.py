@@ -83,3 +83,19 @@ def test_lines_keep_their_width_on_screen(viewer, image):
     for zoom in (0.1, 3, 40):
         viewer.scene.camera.zoom = zoom
         assert 1 <= viewer.layers["cells boxes"].edge_width[0] * zoom <= 2.2
+
+
+def test_too_many_boxes_follow_the_view(viewer, monkeypatch):
+    monkeypatch.setattr(box_layer, "MOST_SHAPES", 100)
+    dots = np.zeros((400, 400), bool)
+    dots[::10, ::10] = True
+    cc.analyze(viewer.add_image(dots, name="dots", scale=(2, 2)), viewer=viewer)
+    boxes, camera = viewer.layers[2], viewer.scene.camera
+    assert boxes.name == "dots boxes (largest 50 of 1,600)"
+    camera.zoom = 20
+    for centre in [(100, 700), (600, 200)]:
+        camera.center = centre
+        assert boxes.name == "dots boxes (those in view)"
+        middles = np.mean(boxes.data, axis=1) * 2
+        assert list(centre) in middles.tolist()
+        assert np.abs(middles - centre).max() < 40

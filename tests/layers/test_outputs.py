@@ -7,7 +7,6 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 
 import napari_cc as cc
-from napari_cc.analysis.pipeline import remeasurement
 from napari_cc.analysis.steps import finish
 from napari_cc.layers.outputs import outputs_for, outputs_holding
 
@@ -20,9 +19,10 @@ def hover(labels, *position):
     return labels.get_status(labels.data_to_world(position), world=True)["coordinates"]
 
 
-def remeasure(viewer, source):
-    outputs = outputs_for(viewer, source)
-    outputs.show_figures(finish(remeasurement(outputs.labels.data, outputs.result)))
+def remeasure(viewer):
+    outputs = outputs_holding(viewer.layers[1])
+    analysis = outputs.inputs.analysis(outputs.result.recipe, viewer)
+    outputs.show_figures(finish(analysis.of_edited(outputs.current_labels())))
 
 
 def test_a_rerun_updates_the_same_layers(viewer, image):
@@ -112,7 +112,7 @@ def test_figures_are_marked_after_painting_and_after_undo(viewer, image):
         edit(labels)
         assert "out of date" in hover(labels, 1, 2)
         assert boxes.name == "cells boxes (out of date)"
-        remeasure(viewer, image)
+        remeasure(viewer)
         assert "area: 8" in hover(labels, 1, 2)
         assert (boxes.name, len(boxes.data)) == ("cells boxes", objects)
 
@@ -124,8 +124,7 @@ def test_the_users_own_columns_survive_edits_and_reruns(viewer, image):
     cc.analyze(image, viewer=viewer)
     assert len(viewer.layers) == 5
     paint(labels)
-    outputs = outputs_holding(labels)
-    outputs.show_figures(finish(remeasurement(labels.data, outputs.result)))
+    remeasure(viewer)
     assert "kind: bright" in hover(labels, 6, 8)
 
 
@@ -141,7 +140,7 @@ def test_an_id_painted_into_two_frames_shows_neither_frames_figures(viewer):
     cc.analyze(image, viewer=viewer)
     labels = viewer.layers[1]
     labels.data_setitem((np.array([1]), np.array([0]), np.array([0])), 1)
-    remeasure(viewer, image)
+    remeasure(viewer)
     assert labels.features[["index", "area"]].to_numpy().tolist() == [[2, 79]]
 
 
@@ -158,7 +157,8 @@ def test_a_source_on_labels_is_not_the_output(viewer):
     source = viewer.add_labels(np.array([[7, 0], [0, 9]]))
     cc.analyze(source, viewer=viewer)
     assert source.data.tolist() == [[7, 0], [0, 9]]
-    assert viewer.layers[1].data.tolist() == [[1, 0], [0, 2]]
+    assert viewer.layers[1].data.tolist() == [[7, 0], [0, 9]]
+    assert not np.shares_memory(viewer.layers[1].data, source.data)
 
 
 def test_reruns_add_no_callbacks(viewer, image):

@@ -8,7 +8,10 @@ import napari_cc as cc
 
 def test_a_labels_layer_is_not_thresholded_and_keeps_objects_apart():
     layer = Labels(np.array([[1, 1, 90, 0, 1]]))
-    assert cc.analyze(layer).labels.tolist() == [[1, 1, 2, 0, 3]]
+    assert cc.analyze(layer).labels.tolist() == [[1, 1, 90, 0, 1]]
+    assert cc.analyze(layer, cc.Recipe(relabel=True)).labels.tolist() == [[1, 1, 2, 0, 3]]
+    layer.data = np.array([[255, 0, 255]])  # a mask
+    assert cc.analyze(layer).labels.tolist() == [[1, 0, 2]]
 
 
 def test_multiscale_is_read_at_full_resolution():

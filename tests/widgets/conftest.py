@@ -2,7 +2,8 @@ import threading
 
 import pytest
 from napari.components import ViewerModel
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 
 @pytest.fixture
@@ -77,3 +78,28 @@ def previewed(qtbot):
         return panel.preview.output.layer
 
     return previewed
+
+
+@pytest.fixture
+def answer_dialogs():
+    def answer_dialogs(path, overwrite):
+        """Type `path` into the file dialog that is about to open, and answer its question."""
+
+        def choose():
+            dialog = QApplication.activeModalWidget()
+            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+            QTimer.singleShot(0, lambda: confirm(dialog))
+            dialog.accept()
+
+        def confirm(dialog):
+            question = QApplication.activeModalWidget()
+            if isinstance(question, QMessageBox):
+                buttons = QMessageBox.StandardButton
+                question.button(buttons.Yes if overwrite else buttons.No).click()
+                if not overwrite:
+                    QTimer.singleShot(0, lambda: QFileDialog.reject(dialog))
+
+        QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+        QTimer.singleShot(0, choose)
+
+    return answer_dialogs

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import skimage
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QApplication
 
 import napari_cc as cc
 from napari_cc.analysis import pipeline
@@ -16,7 +16,13 @@ COINS = skimage.data.coins()
 
 @pytest.fixture
 def panel(open_panel):
-    return open_panel(AnalyzePanel)
+    """With the preset's steps and measurements off."""
+    panel = open_panel(AnalyzePanel)
+    panel.preview.box.value = panel.segment.fill_holes.value = False
+    panel.segment.smoothing.value = 0
+    for box in panel.measure.properties.values():
+        box.value = False
+    return panel
 
 
 @pytest.fixture
@@ -34,10 +40,13 @@ def test_in_a_real_window(make_napari_viewer, press):
     _, panel = viewer.window.add_plugin_dock_widget("napari-cc", "Analyze Objects")
     QApplication.processEvents()
     press(panel)
-    result = cc.analyze(layer, viewer=viewer)
+    result = cc.analyze(layer, panel.recipe(), viewer=viewer)
     assert [each.name for each in viewer.layers] == ["coins", "coins labels", "coins boxes"]
-    assert panel.table.table.rows() == result.table
-    assert message(panel) == f"{result.table.n_rows} objects above 107."
+    assert panel.explorer.table.table.rows() == result.table
+    assert (
+        message(panel)
+        == f"{result.table.n_rows} objects, at a threshold of {result.threshold:.6g}."
+    )
     picture = viewer.screenshot(flash=False)
     assert (picture[..., :3] == (255, 255, 0)).all(axis=-1).sum() > 1000
 
@@ -47,42 +56,45 @@ def test_run_without_an_image_says_what_to_do(panel, press):
     assert "Open an image" in message(panel)
 
 
-def test_settings_reach_the_analysis(panel, coins, viewer, click, press, qtbot):
-    click(panel.form.automatic)
-    qtbot.keyClicks(panel.form.threshold.native, "150.5")
-    panel.form.connectivity.value = 4
+def test_settings_reach_the_analysis(panel, coins, viewer, press, qtbot):
+    panel.segment.threshold.native.selectAll()
+    qtbot.keyClicks(panel.segment.threshold.native, "150.5")
+    panel.segment.connectivity.value = 4
     press(panel)
     expected = cc.analyze(COINS, cc.Recipe(threshold=150.5, connectivity=4))
-    assert panel.table.table.rows() == expected.table
+    assert panel.explorer.table.table.rows() == expected.table
     np.testing.assert_array_equal(viewer.layers["coins labels"].data, expected.labels)
-    assert panel.form.layer.value is coins
+    assert panel.layer.value is coins
 
 
 def test_axes_are_preset_shown_and_editable(panel, viewer, click, press):
     layer = viewer.add_image(np.ones((3, 5, 6), bool))
-    axes = panel.form.axes
+    axes = panel.segment.axes
     assert axes.meaning.value == "One 3D image. Untick axis -3 if it is time or channel."
     layer.axis_labels = ("t", "y", "x")
     assert axes.meaning.value == "2D, separately for each t."
-    assert panel.form.connectivity.choices == (None, 4)
+    assert panel.segment.connectivity.choices == (None, 4)
     press(panel)
-    assert panel.table.table.rows()["frame-0"].tolist() == [0, 1, 2]
+    assert panel.explorer.table.table.rows()["frame-0"].tolist() == [0, 1, 2]
     click(axes.boxes[0])
-    assert panel.form.connectivity.choices == (None, 18, 6)
+    assert panel.segment.connectivity.choices == (None, 18, 6)
     press(panel)
-    assert panel.table.table.rows()["area"].tolist() == [90]
+    assert panel.explorer.table.table.rows()["area"].tolist() == [90]
     assert axes.axes == (0, 1, 2)
 
 
 @pytest.mark.usefixtures("coins")
 def test_the_work_is_off_the_gui_thread_with_progress(panel, press, monkeypatch):
     threads, steps = [], []
-    monkeypatch.setattr(pipeline, "otsu", lambda _: threads.append(threading.current_thread()) or 9)
+    monkeypatch.setattr(
+        pipeline, "compare", lambda *_: threads.append(threading.current_thread()) or COINS > 9
+    )
     panel.runner.worker.progressed.connect(steps.append)
     press(panel)
     assert threads
     assert threading.main_thread() not in threads
-    assert [step.done for step in steps] == [0, 0.2, 0.6]
+    assert [step.done for step in steps] == sorted({step.done for step in steps})
+    assert steps[-1].step == "Filtering"
 
 
 @pytest.mark.usefixtures("coins")
@@ -119,7 +131,7 @@ def test_an_error_is_a_message_and_the_layers_stay(panel, viewer, press, monkeyp
 
     press(panel)
     before = viewer.layers[1].data
-    monkeypatch.setattr(pipeline, "label_with_stats", fail)
+    monkeypatch.setattr(pipeline, "filtered", fail)
     press(panel)
     assert message(panel) == shown
     assert panel.runner.message.native.textFormat() == Qt.TextFormat.PlainText
@@ -127,9 +139,9 @@ def test_an_error_is_a_message_and_the_layers_stay(panel, viewer, press, monkeyp
 
 
 @pytest.mark.usefixtures("coins")
-def test_a_threshold_that_is_not_a_number(panel, click, press):
-    click(panel.form.automatic)
-    panel.form.threshold.value = "1,5"
+def test_a_threshold_that_is_not_a_number(panel, press):
+    panel.segment.method.value = "by hand"
+    panel.segment.threshold.value = "1,5"
     press(panel)
     assert message(panel) == "The threshold must be a number such as 100 or 0.5, not '1,5'."
 
@@ -140,26 +152,26 @@ def test_painting_marks_the_table_until_it_is_measured_again(panel, viewer, pres
     labels = viewer.layers["coins labels"]
     labels.paint((300, 3), 500)
     assert "out of date" in message(panel)
-    assert not panel.export_button.enabled
+    assert not panel.keeping.export_button.enabled
     press(panel, panel.remeasure_button)
-    assert panel.table.table.rows() == cc.measure(labels.data)
-    assert panel.table.table.rows().max_label == 500
-    assert panel.export_button.enabled
+    assert panel.explorer.table.table.rows() == cc.measure(labels.data)
+    assert panel.explorer.table.table.rows().max_label == 500
+    assert panel.keeping.export_button.enabled
 
 
 def test_the_table_follows_the_chosen_layer(panel, viewer, coins, press):
     press(panel)
     other = viewer.add_image(np.eye(4), name="other")
-    panel.form.layer.value = other
-    assert panel.table.table.rowCount() == 0
-    panel.form.layer.value = coins
-    assert panel.table.table.rows() == cc.analyze(COINS).table
+    panel.layer.value = other
+    assert panel.explorer.table.table.rowCount() == 0
+    panel.layer.value = coins
+    assert panel.explorer.table.table.rows() == cc.analyze(COINS).table
 
 
 def test_the_table_outlasts_its_source(panel, viewer, coins, press):
     press(panel)
     viewer.layers.remove(coins)
-    assert panel.table.table.rows() == cc.analyze(COINS).table
+    assert panel.explorer.table.table.rows() == cc.analyze(COINS).table
 
 
 def test_boxes_at_the_edge_stay_visible_when_the_axes_roll(make_napari_viewer):
@@ -172,36 +184,15 @@ def test_boxes_at_the_edge_stay_visible_when_the_axes_roll(make_napari_viewer):
         assert viewer.layers[2]._data_view._displayed.sum() == 1
 
 
-def answer_dialogs(path, overwrite):
-    """Type `path` into the file dialog that is about to open, and answer its question."""
-
-    def choose():
-        dialog = QApplication.activeModalWidget()
-        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-        QTimer.singleShot(0, lambda: confirm(dialog))
-        dialog.accept()
-
-    def confirm(dialog):
-        question = QApplication.activeModalWidget()
-        if isinstance(question, QMessageBox):
-            buttons = QMessageBox.StandardButton
-            question.button(buttons.Yes if overwrite else buttons.No).click()
-            if not overwrite:
-                QTimer.singleShot(0, lambda: QFileDialog.reject(dialog))
-
-    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
-    QTimer.singleShot(0, choose)
-
-
 @pytest.mark.usefixtures("coins")
-def test_export_asks_before_overwriting(panel, press, tmp_path):
+def test_export_asks_before_overwriting(panel, press, answer_dialogs, tmp_path):
     press(panel)
     (tmp_path / "a.csv").write_text("old")
     answer_dialogs(tmp_path / "a", overwrite=False)
-    press(panel, panel.export_button)
+    press(panel, panel.keeping.export_button)
     assert (tmp_path / "a.csv").read_text() == "old"
     answer_dialogs(tmp_path / "a", overwrite=True)
-    press(panel, panel.export_button)
+    press(panel, panel.keeping.export_button)
     pd.testing.assert_frame_equal(
         pd.read_csv(tmp_path / "a.csv"), cc.analyze(COINS).table.to_pandas()
     )

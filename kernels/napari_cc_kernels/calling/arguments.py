@@ -54,7 +54,10 @@ def count(name: str, value: object) -> int:
 
 
 def finite(name: str, value: Any) -> float:
-    if is_number(value) and abs(value) <= sys.float_info.max:
+    if (
+        is_number(value)
+        and abs(value if type(value) is int else float(value)) <= sys.float_info.max
+    ):
         return float(value)
     error = ValueError if is_number(value) else TypeError
     raise error(f"{name} must be a finite number, got {value!r}")

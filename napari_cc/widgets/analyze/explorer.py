@@ -39,6 +39,7 @@ class Explorer(Container):
         )
         self.margins = (0, 0, 0, 0)
         self.native.layout().insertWidget(0, self.tabs, stretch=1)
+        self[0].native.layout().setStretch(0, 1)
         self.values, self.worker = ValueLayer(viewer), Worker(self.native)
 
         self.table.selected.connect(self._on_selection)

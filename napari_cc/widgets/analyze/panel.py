@@ -131,9 +131,7 @@ class AnalyzePanel(Panel):
         self.preview.clear()
         shown = outputs.show(self.viewer, inputs, result)
         if inputs.source is not self.layer.value:
-            self.runner.message.say(
-                f"Finished {inputs.source.name}. Choose it again to see its table."
-            )
+            self.runner.message.say(f"Finished {inputs.source.name}. Choose it to see its table.")
             return
         lost = self._deletions and self._deleted_from not in (None, result.fingerprint)
         self._deletions = [] if lost else self._deletions
@@ -141,12 +139,12 @@ class AnalyzePanel(Panel):
         self._follow(shown)
         if lost:
             self.runner.message.say(
-                f"{self.runner.message.value} The objects changed, so deletions were undone."
+                f"{self.runner.message.value} New objects, so deletions were undone."
             )
         self.refilter()  # in case a filter moved during the run
 
     def remeasure(self) -> None:
-        """Refresh the figures of labels that were painted on. They are then all there is to filter."""
+        """Refresh the figures of labels that were painted on. Filters then start afresh."""
         shown = self.outputs
 
         def job() -> Job:
