@@ -49,8 +49,9 @@ def _in_a_window(image: np.ndarray, prepare: Callable[[Any], Callable[[], Timing
     viewer.window.resize(1366, 768)
     run = prepare(viewer)
     for repeat in range(_REPEATS + 1):
-        viewer.layers.clear()
         viewer.add_image(image + np.uint8(repeat))
+        viewer.screenshot(flash=False)  # makes the OpenGL context current, as removing needs
+        del viewer.layers[:-1]
         _timed(lambda: None)
         timings.append(run())
     viewer.close()

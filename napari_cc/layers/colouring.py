@@ -1,4 +1,4 @@
-"""An image of one column's values over the objects, with a colour bar for a legend."""
+"""An image of one column's values over the objects."""
 
 from typing import NamedTuple
 
@@ -51,7 +51,6 @@ class ValueLayer:
                 metadata={DISPLAY_ONLY: True},
                 **outputs.placement,
             )
-            self.layer.colorbar.visible = True
             selected = list(layers.selection)
             layers.insert(layers.index(outputs.labels) + 1, self.layer)
             layers.selection = selected

@@ -190,7 +190,7 @@ def test_colour_by_a_column(panel, viewer, press, settled):
     labels, colours = viewer.layers[1:3]
     areas = np.bincount(labels.data.ravel())
     np.testing.assert_array_equal(colours.data, np.where(labels.data, areas[labels.data], np.nan))
-    assert colours.colorbar.visible
+    assert panel.explorer.legend.high.text() == str(table["area"].max())
     assert tuple(colours.contrast_limits) == (table["area"].min(), table["area"].max())
     labels.paint((0, 0), 99)
     assert colours not in viewer.layers

@@ -1,6 +1,5 @@
 """Cut and resample all boxes in one launch. A thread takes one column of a strip of rows."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -153,11 +152,8 @@ def _mix_plain_column(job: _Job, column: _Column, sides: tuple[int, int], across
     left, right = column.item + sides[0] * channels, column.item + sides[1] * channels
     tap, out, like = unsigned(column.y_tap), column.out, taps.weight
     rows, held_top, held_bottom, upper, lower = np.int32(column.rows), -1, -1, across, across
-    coming = taps.near[tap], taps.far[tap], taps.weight[tap]
     while rows:
-        # Read a row ahead, so that no pixel waits for its tap. The x taps follow the last.
-        (top, bottom, down), tap = coming, tap + ONE
-        coming = taps.near[tap], taps.far[tap], taps.weight[tap]
+        top, bottom, down = taps.near[tap], taps.far[tap], taps.weight[tap]
         if top != held_top or bottom != held_bottom:  # enlarging, successive rows mix the same two
             held_top, held_bottom, top, bottom = top, bottom, top * channels, bottom * channels
             a, b = pixels[unsigned(left + top)], pixels[unsigned(right + top)]
@@ -165,10 +161,10 @@ def _mix_plain_column(job: _Job, column: _Column, sides: tuple[int, int], across
             upper = mix(taps, cast(like, a), cast(like, b), across)
             lower = mix(taps, cast(like, c), cast(like, d), across)
         job.out[unsigned(out)] = rounded(taps, job.values, mix(taps, upper, lower, down))
-        rows, out = np.int32(rows - 1), out + column.out_stride
+        rows, tap, out = np.int32(rows - 1), tap + ONE, out + column.out_stride
 
 
-@partial(Kernel, registers=40)  # it waits on memory, so more threads matter most
+@Kernel
 def _mix_columns(job: _Job, threads: int) -> None:
     for thread in share_of(threads):
         column, taps = _column(job, thread, threads), job.taps

@@ -18,6 +18,7 @@ from ...layers.outputs import Outputs
 from ..parts.forms import row
 from ..parts.table_view import TableView
 from ..parts.worker import Worker
+from .legend import Legend
 
 #: A press and release within this many screen pixels is a click, and not a pan.
 _CLICK = 4
@@ -40,6 +41,8 @@ class Explorer(Container):
         self.margins = (0, 0, 0, 0)
         self.native.layout().insertWidget(0, self.tabs, stretch=1)
         self[0].native.layout().setStretch(0, 1)
+        self.legend = Legend()
+        self.native.layout().addWidget(self.legend)
         self.values, self.worker = ValueLayer(viewer), Worker(self.native)
 
         self.table.selected.connect(self._on_selection)
@@ -112,9 +115,14 @@ class Explorer(Container):
         if outputs is None or column is None or not self.colour.enabled:
             self.worker.cancel()
             self.values.remove()
+            self.legend.follow(None)
         else:
             steps = one_step("Colouring", partial(ValueMap.of, outputs.result, column))
-            self.worker.start(steps, partial(self.values.show, outputs))
+            self.worker.start(steps, partial(self._show_values, outputs))
+
+    def _show_values(self, outputs: Outputs, values: ValueMap) -> None:
+        self.values.show(outputs, values)
+        self.legend.follow(self.values.layer)
 
     def _on_removed(self, event: Any) -> None:
         if event.value is self.values.layer:

@@ -1,5 +1,6 @@
 """What all panels share: a job on some layers runs in the background, or fails with a message."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 from magicgui.widgets import Container
 from napari.components import ViewerModel
 from napari.layers import Layer
+from qtpy.QtWidgets import QOpenGLWidget
 
 from ...analysis.steps import Steps
 from ...layers.edits import EditWatcher
@@ -32,6 +34,7 @@ class Panel(Container):
         self.runner = RunControl(run_text, self.run)
         self.runner.worker.busy_changed.connect(self._stop_watching)
         self._watchers: list[EditWatcher] = []
+        self.viewer.layers.events.removing.connect(self._make_canvas_current)
 
     def job(self) -> Job:
         """What the main button does. Raises ValueError if the controls do not say."""
@@ -76,6 +79,18 @@ class Panel(Container):
         """A job reads its layers' own arrays, so an edit would make the result wrong."""
         self.runner.worker.cancel()
         self.runner.complain(f"{layer.name} changed during the run. Please run again.")
+
+    def _make_canvas_current(self) -> None:
+        """napari 0.10 frees a removed layer's OpenGL objects in whichever context is current.
+
+        In the wrong one that can crash the next draw, and panels remove layers all the time.
+        """
+        with contextlib.suppress(RuntimeError):  # Qt has deleted the panel
+            root = self.native
+            while root.parentWidget() is not None:
+                root = root.parentWidget()
+            for canvas in root.findChildren(QOpenGLWidget):
+                canvas.makeCurrent()
 
     def _stop_watching(self) -> None:
         while self._watchers:
