@@ -53,6 +53,8 @@ def run_batch(images: Mapping[str, Opener], recipe: Recipe, folder: Path) -> int
             try:
                 result = _analysed(opener, recipe)
                 write_labels(result, labels)
+                if recipe.segmented is None and result.recipe.segmented:
+                    tqdm.write(f"{name}: napari reads it as labels, so it was not thresholded.")
             except Exception as error:  # a reader may raise anything
                 failures += 1
                 tqdm.write(f"{name}: {error or type(error).__name__}", file=sys.stderr)

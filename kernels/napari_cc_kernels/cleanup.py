@@ -10,7 +10,8 @@ from .calling.arguments import as_tuple, flag, is_integer, is_number
 from .calling.arrays import accept, elementwise, to_backend, to_host
 from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import run_by_run
-from .calling.devices import dispatch
+from .calling.devices import checked_device, dispatch
+from .calling.lazy import chunked, is_lazy
 from .common.holes import check_walls, fill_pixel
 from .common.pixels import as_pixels, unsigned_like
 from .common.tally import Fields, choose_fields
@@ -52,6 +53,9 @@ def fill_holes(
     if max_area is not None and not (is_number(max_area) and max_area >= 0):
         error = ValueError if is_number(max_area) else TypeError
         raise error(f"max_area must be a number of pixels, 0 or more, or None, got {max_area!r}")
+    if is_lazy(image):
+        fill = chunked("cleanup").fill_holes
+        return fill(image, layout, max_area, checked_device(device)) if image.size else image
     fields = choose_fields(len(layout.thick), area=max_area is not None, first=True, box=True)
 
     def work(backend: ModuleType) -> Array:
@@ -132,6 +136,9 @@ def clear_border(
             raise ValueError(
                 f"border_axes must be among the spatial axes {layout.spatial}, got {border_axes!r}"
             )
+    if is_lazy(labels):
+        clear = chunked("cleanup").clear_border
+        return clear(labels, layout, edges, checked_device(device)) if labels.size else labels
     fields = choose_fields(len(layout.thick), box=True)
 
     def work(backend: ModuleType) -> Array:
@@ -177,6 +184,9 @@ def keep_labels(
     wanted, renumber = _wanted_ids(ids), flag("renumber", renumber)
     layout = layout_of(labels.shape, -1)
     grid = Grid(1, 1, layout.grid.frames, layout.grid.width)
+    if is_lazy(labels):
+        keep = chunked("cleanup").keep_labels
+        return keep(labels, wanted, renumber, checked_device(device))
 
     def work(backend: ModuleType) -> Array:
         stack = layout.stack(labels, backend)
@@ -194,6 +204,8 @@ def keep_labels(
 def paint_rows(labels: Array, values: np.ndarray, axes: Axes, device: str) -> Array:
     """Give each object the value at its row of `measure(labels)`. The background is 0."""
     layout = layout_of(labels.shape, axes)
+    if is_lazy(labels):
+        return chunked("measure").repainted(labels, layout, lambda _: values, values.dtype, device)
 
     def work(backend: ModuleType) -> Array:
         stack = layout.stack(labels, backend)

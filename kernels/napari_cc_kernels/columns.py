@@ -63,8 +63,8 @@ def _orientation(figures: Figures, scale: Scale) -> np.ndarray:
 
 
 def _perimeter(figures: Figures, scale: Scale) -> np.ndarray:
-    (straight, diagonal), steps = figures.outline, _scale(figures, scale)
-    return (straight * steps).sum(axis=0) + diagonal * np.linalg.norm(steps)
+    counts, steps = figures.outline_sixths / 6, _scale(figures, scale)
+    return (counts[:2] * steps).sum(axis=0) + counts[2] * np.linalg.norm(steps)
 
 
 def _circularity(figures: Figures, scale: Scale) -> np.ndarray:
@@ -141,14 +141,16 @@ def full_table(
             if power is not None:
                 in_units(name, power, partial(formula, figures, scale))
     for image_name, image in images.items():
-        for channel, sums in enumerate(figures.intensities(image)):
+        for channel, sums in enumerate(figures.intensities(image_name, image)):
             has_channels = image.ndim > len(figures.layout.shape)
             suffix = image_name + (f"-{channel}" if has_channels else "")
             if f"{min(chosen & {*INTENSITIES})}{suffix}" in plain:
                 raise ValueError(f"intensity must name each channel once, got {suffix[1:]!r} twice")
             plain |= {name + suffix: sums[name] for name in INTENSITIES if name in chosen}
             for axis in range(figures.ndim if "centroid_weighted" in chosen else 0):
-                add_position("centroid_weighted", suffix, axis, sums["centroid_weighted"][axis])
+                with np.errstate(all="ignore"):
+                    centre = sums["weighted"][axis] / sums["intensity_sum"]
+                add_position("centroid_weighted", suffix, axis, centre)
 
     def rank(name: str) -> int:
         return 2 if name in twins else int(name.startswith(("bbox", "centroid")))

@@ -10,7 +10,8 @@ from .calling import memory
 from .calling.arguments import as_dtype, choice, held_by, sizes
 from .calling.arrays import as_numbers, like, on_gpu, to_backend, value_range
 from .calling.demand import Demand
-from .calling.devices import dispatch
+from .calling.devices import checked_device, dispatch
+from .calling.lazy import chunked, is_lazy
 from .common.pixels import unsigned_like
 from .common.taps import Crops, Owners, Values
 from .common.types import Array
@@ -55,6 +56,8 @@ class Selection(NamedTuple):
 
 def cut(image: Array, selection: Selection, sampling: Sampling, device: object) -> Any:
     selection, sampling = _in_array_order(selection, sampling)
+    if is_lazy(image) or is_lazy(selection.labels):
+        return chunked("crop").cut_lazily(image, selection, sampling, checked_device(device))
     spatial, picked, ndim = selection.spatial, selection.picked, len(selection.spatial)
     whole = [axis for axis in range(image.ndim) if axis not in spatial + picked]
     before = tuple(axis for axis in whole if axis < spatial[-1])

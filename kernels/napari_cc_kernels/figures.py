@@ -54,22 +54,25 @@ class Figures:
         return to_host(self.backend.fold.fold(self.objects, visitor, *arguments)).T
 
     @cached_property
-    def covariance(self) -> np.ndarray:
-        """Of each object's pixel positions: (axis, axis, object)."""
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sums of positions within each object's box, and of their products."""
         corners = np.zeros((len(self.first), 3), np.int64)
         corners[:, self._places] = self.bounds[0].T
         sums = self._fold(visits.MOMENTS, to_backend(corners, self.backend))
-        firsts = sums[self._places]
-        seconds = sums[
-            np.array([[3, 4, 5], [4, 6, 7], [5, 7, 8]])[np.ix_(self._places, self._places)]
-        ]
+        products = np.array([[3, 4, 5], [4, 6, 7], [5, 7, 8]])[np.ix_(self._places, self._places)]
+        return sums[self._places], sums[products]
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """Of each object's pixel positions: (axis, axis, object)."""
+        firsts, seconds = self.moments
         return (self.area * seconds - firsts * firsts[:, None]) / np.square(self.area, dtype=float)
 
     @cached_property
-    def outline(self) -> tuple[np.ndarray, np.ndarray]:
-        """The steps of each outline along the axes, and diagonally."""
-        steps = self._fold(visits.OUTLINE, self.labels, self.layout.grid) / 6
-        return steps[[place - 1 for place in self._places]], steps[2]
+    def outline_sixths(self) -> np.ndarray:
+        """Of a step of each outline: along the two axes, and diagonally."""
+        sums = self._fold(visits.OUTLINE, self.labels, self.layout.grid)
+        return sums[[*(place - 1 for place in self._places), 2]]
 
     @cached_property
     def surfaces(self) -> np.ndarray:
@@ -85,8 +88,8 @@ class Figures:
         areas = to_backend(areas, self.backend)
         return self._fold(visits.SURFACE, self.labels, self.layout.grid, areas)
 
-    def intensities(self, image: Array) -> list[dict[str, Any]]:
-        """The columns for each channel of an image, whose last axis may be one of channels."""
+    def intensities(self, suffix: str, image: Array) -> list[dict[str, Any]]:
+        """Columns for each channel of the image that `suffix` names. Channels come last."""
         layout, channels = self.layout, int(np.prod(image.shape[len(self.layout.shape) :]))
         order = (*layout.framing, *layout.spatial, *range(len(layout.shape), image.ndim))
         pixels = to_backend(image.transpose(order), self.backend).ravel()
@@ -111,7 +114,8 @@ class Figures:
         with np.errstate(all="ignore"):
             mean = total / area + origin
             std = np.sqrt(np.maximum(sums[5] - sums[4] ** 2 / area, 0) / area)
-            weighted = (sums[1:4][self._places] + centres * area * float(origin)) / (mean * area)
+            weighted = sums[1:4][self._places] + centres * area * float(origin)
+            above_least = sums[4] / area + (to_host(typical) - least)
         if dtype.kind == "f":
             least, most = (
                 np.where(np.isnan(sums[5]), np.nan, each) for each in (least + 0.0, most)
@@ -120,7 +124,7 @@ class Figures:
             whole = np.uint64 if dtype == np.uint64 else np.int64
             exact = np.abs(total).max(initial=0) < 2**53
             parts = [total] if exact else [fold(pixels & 2**22 - 1)[0], fold(pixels >> 22)[0]]
-            total = _whole_sums(parts, area, origin, whole)
+            total = _exact_sums(parts, area, origin, whole)
             least, most = (each.astype(whole) + whole(origin) for each in (least, most))
         names = (
             "intensity_mean",
@@ -130,17 +134,22 @@ class Figures:
             "intensity_std",
         )
         columns = dict(zip(names, (mean, least, most, total, std), strict=True))
-        return columns | {"centroid_weighted": weighted}
+        return columns | {"weighted": weighted, "above_least": above_least}
 
 
-def _whole_sums(parts: list[np.ndarray], area: np.ndarray, origin: int, dtype: Any) -> np.ndarray:
+def _exact_sums(parts: list[np.ndarray], area: np.ndarray, origin: int, dtype: Any) -> np.ndarray:
     """Exact sums, from those of each 22 bits of the pixels less `origin`."""
     if origin == 0 and len(parts) == 1:
         return parts[0].astype(dtype)
     whole = np.frompyfunc(int, 1, 1)
     sums = sum(whole(part) << 22 * place for place, part in enumerate(parts))
+    return whole_sums(sums + area.astype(object) * origin, dtype)
+
+
+def whole_sums(sums: np.ndarray, dtype: Any) -> np.ndarray:
+    """From Python's integers."""
     try:
-        return (sums + area.astype(object) * origin).astype(dtype)
+        return sums.astype(dtype)
     except OverflowError:
         raise OverflowError(
             f"an intensity_sum does not fit {np.dtype(dtype)}: convert the intensity to float"

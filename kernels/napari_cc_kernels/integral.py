@@ -3,7 +3,7 @@
 import itertools
 import math
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,7 +13,8 @@ from .calling.arrays import accept, like, value_range
 from .calling.axes import Axes, layout_of, spatial_axes
 from .calling.boxes import pixel_boxes
 from .calling.demand import Demand
-from .calling.devices import dispatch
+from .calling.devices import checked_device, dispatch
+from .calling.lazy import chunked, is_lazy
 from .common.numbers import summable
 from .common.types import Array
 
@@ -65,6 +66,9 @@ def integral_image(
     padded, squared = flag("padded", padded), flag("squared", squared)
     lengths = layout.lengths(layout.spatial)
     dtype = _table_dtype(image.dtype, dtype, math.prod(lengths), squared)
+    if is_lazy(image):
+        integral = chunked("integral").integral
+        return integral(image, layout.spatial, dtype, padded, squared, checked_device(device))
     shape = tuple(n + (padded and axis in layout.spatial) for axis, n in enumerate(image.shape))
     result = layout_of(shape, layout.spatial)
 
@@ -104,27 +108,38 @@ def _exact_table(
     """Kernels wrap around, so this is the cheapest proof at hand that they did not."""
     count, limits = math.prod(lengths), _limits(dtype)
 
-    def cannot_overflow(terms: Range) -> bool:
-        return limits[0] <= min(terms[0], 0) * count and terms[1] * count <= limits[1]
-
-    low, high = terms = _terms(_limits(stack.dtype), squared)
+    is_safe = cannot_overflow(stack.dtype, count, squared, dtype)
+    low, high = _terms(_limits(stack.dtype), squared)
     step = high * math.prod(lengths[1:])  # the most that a step along the first axis adds
-    narrow = dtype.itemsize <= 4 and (cannot_overflow(terms) or (low == 0 and step <= limits[1]))
+    narrow = dtype.itemsize <= 4 and (is_safe or (low == 0 and step <= limits[1]))
     sums = table_in(np.uint32 if narrow else np.uint64)
     table = sums.view(dtype) if sums.itemsize == dtype.itemsize else sums.astype(dtype)
-    if stack.size == 0 or cannot_overflow(terms):
+    if stack.size == 0 or is_safe:
         return table
     if low == 0 and step <= limits[1]:
         # The sums at the far edge are the largest, and they fall only by wrapping.
         edge = table.reshape(len(table), table.shape[-len(lengths)], -1)[..., -1]
         fits = not (edge[:, 1:] < edge[:, :-1]).any()
     else:
-        fits = cannot_overflow(_terms(value_range(stack), squared))
-        fits = fits or not _has_wrapped(table, table_in(np.float64))
+        fits = _always_fit(_terms(value_range(stack), squared), count, dtype)
+        fits = fits or not has_wrapped(table, table_in(np.float64))
     if not fits:
-        wider = "a wider dtype" if dtype.itemsize < 8 else "dtype=float for rounded sums"
-        raise OverflowError(f"a sum of this image does not fit {dtype}: pass {wider}")
+        raise overflow(dtype)
     return table
+
+
+def overflow(dtype: np.dtype) -> OverflowError:
+    wider = "a wider dtype" if dtype.itemsize < 8 else "dtype=float for rounded sums"
+    return OverflowError(f"a sum of this image does not fit {dtype}: pass {wider}")
+
+
+def cannot_overflow(pixels: np.dtype, count: int, squared: bool, sums: np.dtype) -> bool:
+    return _always_fit(_terms(_limits(pixels), squared), count, sums)
+
+
+def _always_fit(terms: Range, count: int, sums: np.dtype) -> bool:
+    least, most = _limits(sums)
+    return least <= min(terms[0], 0) * count and terms[1] * count <= most
 
 
 def _limits(dtype: np.dtype) -> Range:
@@ -135,7 +150,7 @@ def _terms(values: Range, squared: bool) -> Range:
     return (0, max(values[0] ** 2, values[1] ** 2)) if squared else values
 
 
-def _has_wrapped(sums: Array, rounded: Array) -> bool:
+def has_wrapped(sums: Array, rounded: Array) -> bool:
     """A wrap moves an integer much further than rounding moves the same sum in float64."""
     rounded -= sums
     return bool((np.abs(rounded, out=rounded) > 2.0 ** (8 * sums.itemsize - 1)).any())
@@ -170,16 +185,34 @@ def box_sum(table: Array, boxes: Array, *, axes: Axes = None) -> Array:
     ndim, wide = len(spatial), np.dtype(f"{table.dtype.kind}8")
     moved = np.moveaxis(table, spatial, range(ndim))
     ends = pixel_boxes(boxes, ndim).clip(0, moved.shape[:ndim] * 2)
-    sums = np.zeros_like(table, wide, order="C", shape=(len(ends), *moved.shape[ndim:]))
-    rounded = sums.astype(np.float64)
+    shape, corners = (len(ends), *moved.shape[ndim:]), []
     for starts in itertools.product((True, False), repeat=ndim):
-        corner = ends[:, [axis + ndim * (not start) for axis, start in enumerate(starts)]]
-        counts = corner.all(axis=1) & (ends[:, :ndim] < ends[:, ndim:]).all(axis=1)
-        rows = like(table, np.flatnonzero(counts))
-        values = moved[tuple(like(table, index - 1) for index in corner[counts].T)]
-        add = np.subtract if sum(starts) % 2 else np.add
-        for total in (sums, rounded):
-            total[rows] = add(total[rows], values.astype(total.dtype))
-    if wide.kind != "f" and _has_wrapped(sums, rounded):
-        raise OverflowError(f"the sum over a box does not fit {wide}")
+        places = ends[:, [axis + ndim * (not start) for axis, start in enumerate(starts)]]
+        rows = np.flatnonzero(places.all(axis=1) & (ends[:, :ndim] < ends[:, ndim:]).all(axis=1))
+        corners.append(Corner(rows, tuple(places[rows].T - 1), sum(starts) % 2 == 1))
+    if is_lazy(table):
+        return chunked("integral").box_sum(moved, corners, shape, wide)
+    values = [moved[tuple(like(table, each.copy()) for each in corner.index)] for corner in corners]
+    return corner_sums(corners, shape, wide, values)
+
+
+class Corner(NamedTuple):
+    """The same corner of every box that has it inside the table."""
+
+    rows: np.ndarray
+    index: tuple[np.ndarray, ...]
+    subtracts: bool
+
+
+def corner_sums(
+    corners: list[Corner], shape: tuple[int, ...], dtype: np.dtype, values: list[Array]
+) -> Array:
+    sums = np.zeros_like(values[-1], dtype, order="C", shape=shape)
+    rounded = sums.astype(np.float64)
+    for corner, own in zip(corners, values, strict=True):
+        rows, add = like(sums, corner.rows), np.subtract if corner.subtracts else np.add
+        for total in (sums, rounded) if len(rows) else ():
+            total[rows] = add(total[rows], own.astype(total.dtype))
+    if dtype.kind != "f" and has_wrapped(sums, rounded):
+        raise OverflowError(f"the sum over a box does not fit {dtype}")
     return sums

@@ -12,7 +12,8 @@ from .calling.arguments import as_dtype, flag, is_integer
 from .calling.arrays import accept, like, to_backend, to_host
 from .calling.axes import Axes, Layout, layout_of
 from .calling.demand import Demand, run_by_run
-from .calling.devices import dispatch
+from .calling.devices import checked_device, dispatch
+from .calling.lazy import chunked, is_lazy
 from .common.pixels import as_pixels
 from .common.types import Array
 from .properties import chosen_properties
@@ -40,7 +41,8 @@ def label(
     Parameters
     ----------
     image : array
-        Of bool, integer or float dtype, on the host or the GPU. Zero and NaN are background.
+        Of bool, integer or float dtype, on the host, on the GPU or chunked. Zero and NaN are
+        background.
     connectivity : int, optional
         4 or 8 in 2D; 6, 18 or 26 in 3D; or, as in scikit-image, the most axes along which a
         neighbour may differ. By default all neighbours touch.
@@ -59,7 +61,7 @@ def label(
     Returns
     -------
     labels : array
-        Of the image's shape: NumPy for a host image, CuPy for a GPU image.
+        Of the image's shape: NumPy for a host image, CuPy for a GPU image, Dask for a chunked one.
 
     Examples
     --------
@@ -69,7 +71,7 @@ def label(
     """
     image = accept(image, "image")
     plan = _plan(image, axes, connectivity, by_value, compact, dtype)
-    return dispatch(partial(_label, image, plan, None), image, device, plan.demand)[0]
+    return _run(image, plan, None, device)[0]
 
 
 def label_with_stats(
@@ -107,7 +109,7 @@ def label_with_stats(
     image = accept(image, "image")
     plan = _plan(image, axes, connectivity, by_value, compact, dtype)
     chosen = chosen_properties(properties, len(plan.layout.spatial))
-    return dispatch(partial(_label, image, plan, chosen), image, device, plan.demand)
+    return _run(image, plan, chosen, device)
 
 
 def connectivity_steps(connectivity: object, ndim: int) -> int:
@@ -124,7 +126,7 @@ def connectivity_steps(connectivity: object, ndim: int) -> int:
     raise error(f"connectivity must be one of {takes} in {ndim}D, got {connectivity!r}")
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     layout: Layout
     steps: int
     by_value: bool
@@ -135,17 +137,25 @@ class _Plan(NamedTuple):
 
 def _plan(
     image: Array, axes: Axes, connectivity: object, by_value: object, compact: object, dtype: object
-) -> _Plan:
+) -> Plan:
     layout = layout_of(image.shape, axes)
     steps = connectivity_steps(connectivity, len(layout.spatial))
     by_value = flag("by_value", by_value) and image.dtype.kind != "b"
     chosen = None if dtype is None else as_dtype("dtype", dtype, "iu", "an integer dtype")
     demand = run_by_run("Labelling", image, layout, image.size * (chosen or _INT32).itemsize)
-    return _Plan(layout, steps, by_value, flag("compact", compact), chosen, demand)
+    return Plan(layout, steps, by_value, flag("compact", compact), chosen, demand)
+
+
+def _run(
+    image: Array, plan: Plan, properties: frozenset[str] | None, device: str
+) -> tuple[Array, Any]:
+    if is_lazy(image):
+        return chunked("label").label(image, plan, properties, checked_device(device))
+    return dispatch(partial(_label, image, plan, properties), image, device, plan.demand)
 
 
 def _label(
-    image: Array, plan: _Plan, properties: frozenset[str] | None, backend: ModuleType
+    image: Array, plan: Plan, properties: frozenset[str] | None, backend: ModuleType
 ) -> tuple[Array, Any]:
     """The labels and, if `properties` are given, their `Stats`."""
     layout, grid = plan.layout, plan.layout.grid
@@ -164,10 +174,10 @@ def _label(
         table = to_host(backend.tally.tally(objects, fields))
 
     if plan.compact:
-        painted = backend.paint.paint(objects, None, _label_dtype(plan.dtype, objects.total))
+        painted = backend.paint.paint(objects, None, label_dtype(plan.dtype, objects.total))
     else:
         ids = layout.flat_index(table[fields.first]) + 1
-        dtype = _label_dtype(plan.dtype, int(ids.max(initial=0)))
+        dtype = label_dtype(plan.dtype, int(ids.max(initial=0)))
         painted = backend.paint.paint(objects, to_backend(ids, backend), dtype)
 
     if properties is not None:
@@ -177,7 +187,7 @@ def _label(
     return layout.unstack(painted, image), stats
 
 
-def _label_dtype(asked: np.dtype | None, largest: int) -> np.dtype:
+def label_dtype(asked: np.dtype | None, largest: int) -> np.dtype:
     if asked is None:
         return _INT32 if largest < 2**31 else _INT64
     if largest > np.iinfo(asked).max:

@@ -1,6 +1,7 @@
 """Erosion and dilation of label images, in which no object takes another's pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -10,7 +11,8 @@ from .calling.arguments import per_axis
 from .calling.arrays import accept, elementwise, to_backend
 from .calling.axes import Axes
 from .calling.demand import Demand
-from .calling.devices import dispatch
+from .calling.devices import checked_device, dispatch
+from .calling.lazy import chunked, is_lazy
 from .common.nearest import Search, grow_pixel, rays_of
 from .common.pixels import as_pixels, unsigned_like
 from .common.types import Array
@@ -43,7 +45,11 @@ def erode_labels(
     array([1, 1, 0, 0, 2, 0, 0])
     """
     labels = accept(labels, "labels")
-    window = fit_window(labels, footprint, anchor, iterations, border, border_value, axes)
+    options = (footprint, anchor, iterations, border, border_value, axes)
+    window = fit_window(labels, *options)
+    if is_lazy(labels):
+        on_block = partial(_with_options, erode_labels, device=checked_device(device))
+        return chunked("windows").filtered(on_block, labels, options, window, 1)
     window = window._replace(footprint=window.footprint.with_anchor_cell())
 
     def work(backend: ModuleType) -> Array:
@@ -91,6 +97,11 @@ def dilate_labels(
     window = window._replace(footprint=window.footprint.with_anchor_cell())
     slots = window.arrangement.slots
     given = per_axis("spacing", 1 if spacing is None else spacing, len(slots), zero=False)
+    if is_lazy(labels):
+        on_block = partial(
+            _with_options, dilate_labels, spacing=given, device=checked_device(device)
+        )
+        return chunked("windows").filtered(on_block, labels, options, window, 1)
     steps = [given[slots.index(slot)] if slot in slots else 1 for slot in range(3)]
     rays = rays_of(window.footprint.cells, window.footprint.anchor, steps)
 
@@ -110,6 +121,13 @@ def dilate_labels(
     work_estimate = labels.size * len(rays[0]) * _ONE_RAY * min(iterations, sum(labels.shape))
     demand = Demand("Dilating", labels.nbytes, 3 * labels.size, work_estimate)
     return dispatch(work, labels, device, demand)
+
+
+def _with_options(
+    operation: Callable[..., Array], labels: Array, options: tuple, **more: Any
+) -> Array:
+    names = ("footprint", "anchor", "iterations", "border", "border_value", "axes")
+    return operation(labels, **dict(zip(names, options, strict=True)), **more)
 
 
 def _grow(ids: Array, window: Window, search: Search, backend: ModuleType) -> Array:

@@ -8,6 +8,7 @@ value reaches only its own windows, and every device adds in the same order.
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from types import ModuleType
 from typing import NamedTuple
 
@@ -17,8 +18,9 @@ from .calling.arguments import choice, finite, sizes
 from .calling.arrays import accept, near_zero, to_backend
 from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import Demand
-from .calling.devices import dispatch
-from .common.borders import BORDERS, padded_indices
+from .calling.devices import checked_device, dispatch
+from .calling.lazy import chunked, is_lazy
+from .common.borders import BORDERS, WRAP, padded_indices
 from .common.local import Rule, write_mask, write_mean
 from .common.numbers import SQUARE, VALUE
 from .common.types import Array
@@ -122,8 +124,13 @@ def threshold_local(
 
 class _Windows(NamedTuple):
     layout: Layout
-    sides: tuple[int, ...]  # for the spatial axes, in the array's order
+    sizes: dict[int, int]  # by axis
     border: int
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """For the axes of the layout's grid."""
+        return tuple(self.sizes[axis] for axis in self.layout.thick) or (1,)
 
 
 def _windows(image: Array, size: object, border: object, axes: Axes) -> _Windows:
@@ -136,13 +143,17 @@ def _windows(image: Array, size: object, border: object, axes: Axes) -> _Windows
             )
     layout = layout_of(image.shape, spatial)
     border = BORDERS.index(choice("border", border, BORDERS[1:]))
-    return _Windows(layout, tuple(sides[axis] for axis in layout.thick) or (1,), border)
+    return _Windows(layout, sides, border)
 
 
 def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, device: str) -> Array:
     """The mean of each window, or given a `threshold`, a mask."""
     layout, sides = windows.layout, windows.sides
     dtype = np.dtype(np.float64 if threshold is None else bool)
+    if is_lazy(image):
+        reach = {axis: side // 2 for axis, side in windows.sizes.items()}
+        on_block = partial(_over_block, windows, threshold, checked_device(device))
+        return chunked("blocks").mapped(on_block, image, reach, dtype, windows.border == WRAP)
     powers = 2 if threshold and (threshold.niblack or threshold.sauvola) else 1
     shape = (layout.grid.frames, *layout.grid[-len(sides) :])
     cost = image.size * _SUM_ONE_PIXEL * (len(sides) * powers + 1)
@@ -164,6 +175,11 @@ def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, devic
     scratch = 16 * powers * min(sides[0], shape[1]) * math.prod(shape[2:])
     demand = Demand("Averaging", image.size * dtype.itemsize, scratch, cost)
     return dispatch(work, image, device, demand)
+
+
+def _over_block(windows: _Windows, threshold: Rule | None, device: str, block: Array) -> Array:
+    layout = layout_of(block.shape, windows.layout.spatial)
+    return _over_windows(block, windows._replace(layout=layout), threshold, device)
 
 
 def _fill(

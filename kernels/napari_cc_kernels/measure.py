@@ -6,10 +6,12 @@ from types import ModuleType
 import numpy as np
 
 from .calling.arrays import accept, to_host
-from .calling.axes import Axes, layout_of, spatial_axes
+from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import run_by_run
-from .calling.devices import dispatch
+from .calling.devices import checked_device, dispatch
+from .calling.lazy import chunked, is_lazy
 from .common.pixels import as_pixels
+from .common.tally import Fields
 from .common.types import Array
 from .properties import calibration_for, chosen_properties
 from .stats import Stats
@@ -69,19 +71,29 @@ def measure(
     chosen = chosen_properties(properties, len(spatial), intensity=bool(images))
     request = Request(chosen, layout, images, calibration_for(spacing, unit, spatial))
     fields = request.fields()
+    if is_lazy(labels) or any(map(is_lazy, images.values())):
+        return chunked("measure").measure(labels, request, checked_device(device))
 
     def work(backend: ModuleType) -> Stats:
         if labels.size == 0:
             return empty_table(request)
-        stack = layout.stack(labels, backend)
-        pixels, by_value = as_pixels(stack), stack.dtype.kind != "b"
-        objects, frames, values = backend.measure.group(pixels, layout.grid, by_value)
-        ids = as_ids(to_host(values).view(stack.dtype), "labels")
-        tally = to_host(backend.tally.tally(objects, fields))
-        found = Found(backend, objects, stack, ids, to_host(frames) if layout.framing else None)
+        found, tally = find_by_id(labels, layout, fields, backend)
         return table_of(request, found, fields, tally)
 
     return dispatch(work, labels, device, run_by_run("Measuring", labels, layout, 0))
+
+
+def find_by_id(
+    labels: Array, layout: Layout, fields: Fields, backend: ModuleType
+) -> tuple[Found, np.ndarray]:
+    """The objects of a label image, and their tally."""
+    stack = layout.stack(labels, backend)
+    objects, frames, values = backend.measure.group(
+        as_pixels(stack), layout.grid, stack.dtype.kind != "b"
+    )
+    ids = as_ids(to_host(values).view(stack.dtype), "labels")
+    tally = to_host(backend.tally.tally(objects, fields))
+    return Found(backend, objects, stack, ids, to_host(frames) if layout.framing else None), tally
 
 
 def _images(intensity: Array, shape: tuple[int, ...]) -> dict[str, Array]:

@@ -1,6 +1,7 @@
 """Erosion, dilation, and what is built from them."""
 
 from collections.abc import Sequence
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 from .calling.arrays import accept, elementwise
 from .calling.axes import Axes
 from .calling.demand import Demand
-from .calling.devices import dispatch
+from .calling.devices import checked_device, dispatch
+from .calling.lazy import chunked, is_lazy
 from .common.types import Array
 from .quantized import Quantized
 from .sweeps import extreme, sweeping_work
@@ -226,6 +228,9 @@ def _apply(terms: list[Chain], image: Any, options: tuple[Any, ...], device: str
         return _apply_to_codes(terms, image, options, device)
     image = accept(image, "image")
     window = fit_window(image, *options)
+    if is_lazy(image):
+        on_block = partial(_apply, terms, device=checked_device(device))
+        return chunked("windows").filtered(on_block, image, options, window, max(map(len, terms)))
 
     def work(backend: ModuleType) -> Array:
         flat = window.arrangement.flatten(image, backend)

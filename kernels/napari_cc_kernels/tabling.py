@@ -32,6 +32,10 @@ class Request(NamedTuple):
     def fields(self, *, first: bool = False) -> Fields:
         if self.is_basic:
             return fields_for(self.properties, self.layout, first=first)
+        return self.full_fields
+
+    @property
+    def full_fields(self) -> Fields:
         return fields_for(TALLIED, self.layout, first=True)
 
 
@@ -45,16 +49,22 @@ class Found(NamedTuple):
 
 def table_of(request: Request, found: Found, fields: Fields, tally: np.ndarray) -> Stats:
     """The tally is used up."""
-    layout, keys = request.layout, (found.ids, found.frames)
     if request.is_basic:
-        return build_stats(request.properties, layout, keys, fields, tally)
-    basics, calibration = build_stats(TALLIED, layout, keys, fields, tally), request.calibration
+        keys = (found.ids, found.frames)
+        return build_stats(request.properties, request.layout, keys, fields, tally)
+    figures = figures_of(request, found, tally)
+    return full_table(figures, request.properties, request.images, request.calibration)
+
+
+def figures_of(request: Request, found: Found, tally: np.ndarray) -> Figures:
+    """From a tally of the request's `full_fields`, which is used up."""
+    layout, fields, calibration = request.layout, request.full_fields, request.calibration
+    basics = build_stats(TALLIED, layout, (found.ids, found.frames), fields, tally)
     labels = as_pixels(as_numbers(found.labels)).values
     spacing = (1,) * len(layout.spatial) if calibration is None else calibration.spacing
-    figures = Figures(
+    return Figures(
         found.backend, found.objects, layout, labels, basics, tally[fields.first], spacing
     )
-    return full_table(figures, request.properties, request.images, calibration)
 
 
 def empty_table(request: Request) -> Stats:

@@ -10,6 +10,7 @@ import numpy as np
 from .calling.arguments import as_tuple, choice, count, held_by, is_integer
 from .calling.arrays import accept, like, to_backend, to_host
 from .calling.axes import Axes, spatial_axes
+from .calling.lazy import is_lazy
 from .common.borders import BORDERS
 from .common.tiles import Triple
 from .common.types import Array, Grid
@@ -95,7 +96,7 @@ def fit_window(
             f"footprint must have a dimension for each of the {len(spatial)} spatial axes, "
             f"got shape {cells.shape}"
         )
-    reverse = image.flags.f_contiguous and not image.flags.c_contiguous
+    reverse = not is_lazy(image) and image.flags.f_contiguous and not image.flags.c_contiguous
     arrangement = _arrange(image.shape, spatial, reverse, interleave)
     anchor = _checked_anchor(anchor, cells.shape)
     fitted = _fit(cells.tobytes(), cells.shape, anchor, arrangement.slots)

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_cc_kernels.common.regions import Region
 from napari_cc_kernels.stats import Stats
-
-from .source import Region
 
 
 class Boxes(NamedTuple):

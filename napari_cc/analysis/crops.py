@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from napari_cc_kernels.calling import memory
 from napari_cc_kernels.calling.arrays import accept, to_host
+from napari_cc_kernels.common.regions import Region
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.crop import crop, crop_objects
 from napari_cc_kernels.measure import measure
@@ -18,7 +19,7 @@ from napari_cc_kernels.measure import measure
 from .boxes import Boxes
 from .export import write_image
 from .patches import Patch
-from .source import Region, Source
+from .source import Source
 from .steps import Progress, Steps
 
 

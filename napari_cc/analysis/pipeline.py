@@ -3,13 +3,14 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from napari_cc_kernels.calling import memory
 from napari_cc_kernels.calling.arrays import accept, like, on_gpu, to_host
-from napari_cc_kernels.cleanup import fill_holes
+from napari_cc_kernels.cleanup import fill_holes, paint_rows
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.label import connectivity_steps, label
 from napari_cc_kernels.measure import measure
@@ -20,7 +21,7 @@ from .masks import compare
 from .memo import Memo, checksum
 from .preparing import smoothed, without_background
 from .recipe import Recipe
-from .result import Found, Result, filtered
+from .result import Found, Result, filtered, kept_rows
 from .source import Source
 from .space import Space
 from .splitting import splitting
@@ -68,6 +69,8 @@ class Analysis:
         others: Mapping[str, Source] | None = None,
         memo: Memo | None = None,
     ) -> None:
+        if recipe.segmented is not None:
+            source = source._replace(segmented=recipe.segmented)
         self.source, self.recipe, self.others = source, recipe, dict(others or {})
         self.memo, self._shares_memo = memo or Memo(), memo is not None
         self.space: Space
@@ -214,13 +217,35 @@ class Analysis:
         yield Progress("Filtering", 0.9)
         return filtered(found, self.recipe, copy=self._shares_memo)
 
-    def of_edited(self, labels: Array) -> Steps[Result]:
-        """Measure labels that were painted on, as they are, in place of the analysis's own."""
+    def of_edited(self, labels: Array, earlier: Result) -> Steps[Result]:
+        """Measure and filter `earlier`'s labels, as they are after painting.
+
+        The objects that its filters had removed are put back first, wherever there is room.
+        """
         yield from self.read()
         yield Progress("Measuring", 0.5)
         self.inputs_key("found")
-        found = self._measured(labels.copy(), None)
-        return Result(labels, found.table, self.recipe, found)
+        everything, before = labels.copy(), earlier.found
+        if earlier.table.n_rows < before.table.n_rows:
+            hidden = ~kept_rows(before, earlier.recipe)
+            reused = np.isin(
+                before.table["label"], measure(labels, properties=(), **self._where)["label"]
+            )
+            hidden &= ~reused | np.isin(before.table["label"], earlier.table["label"])
+            ids = before.table["label"].astype(labels.dtype) * hidden
+            everything = np.where(
+                labels, labels, paint_rows(to_host(before.labels), ids, before.space.axes, "cpu")
+            )
+        found = self._measured(everything, None)
+        recipe = self.recipe.replace(
+            deleted_from=found.fingerprint if self.recipe.deleted else None
+        )
+        result = filtered(found, recipe, copy=False)
+        return (
+            replace(result, labels=labels)
+            if np.array_equal(result.labels, labels)
+            else replace(result, labels=result.labels.copy())
+        )
 
 
 def _has_one_id(labels: Array) -> bool:

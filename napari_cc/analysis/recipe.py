@@ -42,6 +42,8 @@ class Recipe:
 
     Parameters
     ----------
+    segmented : bool, optional
+        Whether the source's values are ids. By default only those of a Labels layer are.
     axes : int or sequence of int, optional
         The spatial axes. By default all, except `channel_axis` and those that a layer's axis labels
         or units mark as time or channel. An RGB layer's colour axis is not counted.
@@ -52,6 +54,8 @@ class Recipe:
         The pixel size, for all of `axes` or for each. By default a layer's own.
     unit : str, optional
         That of `spacing`.
+    prefer_own_spacing : bool
+        Use `spacing` and `unit` only for a source that has no pixel size of its own.
     smoothing : float
         The sigma of a Gaussian blur.
     background : float
@@ -91,11 +95,13 @@ class Recipe:
     device : {"auto", "cpu", "cuda"}
     """
 
+    segmented: bool | None = None
     axes: int | Sequence[int] | None = None
     channel_axis: int | None = None
     channel: int | None = None
     spacing: float | Sequence[float] | None = None
     unit: str | None = None
+    prefer_own_spacing: bool = False
     smoothing: float = 0
     background: float = 0
     dark: bool = False
@@ -239,7 +245,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "spacing": _spacing,
     "unit": lambda name, value: unit_name(value),
     **dict.fromkeys(["smoothing", "background", "opening", "closing", "split"], _length),
-    **dict.fromkeys(["dark", "fill_holes", "relabel"], flag),
+    **dict.fromkeys(["segmented", "prefer_own_spacing", "dark", "fill_holes", "relabel"], flag),
     "threshold": _threshold,
     "window": _window,
     "k": _number,

@@ -100,7 +100,17 @@ def size_column(table: Stats) -> str:
 
 
 def filtered(found: Found, recipe: Recipe, *, copy: bool) -> Result:
-    """Apply the recipe's borders, ranges and deletions. Without `copy`, labels may be shared."""
+    """Without `copy`, the result may share its labels with `found`."""
+    table, keep = found.table, kept_rows(found, recipe)
+    if keep.all():
+        return Result(found.labels.copy() if copy else found.labels, table, recipe, found)
+    ids = table["label"].astype(found.labels.dtype) * keep
+    labels = paint_rows(found.labels, ids, found.space.axes, recipe.device)
+    return Result(labels, table.take(keep), recipe, found)
+
+
+def kept_rows(found: Found, recipe: Recipe) -> np.ndarray:
+    """Whether each object passes the recipe's borders, ranges and deletions."""
     table, space = found.table, found.space
     keep = ~_deleted(found, recipe)
     for place, axis in enumerate(space.axes):
@@ -112,11 +122,7 @@ def filtered(found: Found, recipe: Recipe, *, copy: bool) -> Result:
             raise ValueError(f"ranges has {name!r}, but the columns are {', '.join(table)}")
         for relation, end in zip("≥≤", ends, strict=True):
             keep &= True if end is None else compare(table[name], relation, end)
-    if keep.all():
-        return Result(found.labels.copy() if copy else found.labels, table, recipe, found)
-    ids = table["label"].astype(found.labels.dtype) * keep
-    labels = paint_rows(found.labels, ids, space.axes, recipe.device)
-    return Result(labels, table.take(keep), recipe, found)
+    return keep
 
 
 def _deleted(found: Found, recipe: Recipe) -> np.ndarray:

@@ -1,15 +1,15 @@
 """An image with what its layer knows about it, and parts of such an image."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from napari_cc_kernels.calling.lazy import is_lazy
+from napari_cc_kernels.common.regions import Region
 from napari_cc_kernels.common.types import Array
 
-#: A start and a stop on each axis but that of colour.
-Region = tuple[slice, ...]
 _BLOCK = 2**20  # pixels
 
 
@@ -26,36 +26,11 @@ class Source(NamedTuple):
 
     @property
     def is_lazy(self) -> bool:
-        return hasattr(self.pixels, "chunks")
+        return is_lazy(self.pixels)
 
-
-class Surroundings(NamedTuple):
-    """A region with enough around it that a filter gives its true values there."""
-
-    outer: Region  # may reach past the image's ends, and then wraps around
-    inner: Region  # the region itself, within `outer`
-
-    @classmethod
-    def of(
-        cls, region: Region, shape: tuple[int, ...], reach: Mapping[int, float], wrap: bool = False
-    ) -> "Surroundings":
-        outer, inner = [], []
-        for axis, (part, length) in enumerate(zip(region, shape, strict=True)):
-            margin = int(min(reach.get(axis, 0), length))
-            start, stop = part.start - margin, part.stop + margin
-            if not wrap or stop - start >= length:
-                start, stop = (0, length) if wrap else (max(start, 0), min(stop, length))
-            outer.append(slice(start, stop))
-            inner.append(slice(part.start - start, part.stop - start))
-        return cls(tuple(outer), tuple(inner))
-
-    @property
-    def size(self) -> int:
-        return math.prod(part.stop - part.start for part in self.outer)
-
-    def read(self, source: Source) -> Source:
-        """Load the outer region, and nothing else of a lazy image."""
-        return source._replace(pixels=_wrapped(source.pixels, self.outer))
+    def part(self, region: Region) -> "Source":
+        """Load a region, which may wrap around, and nothing else of a lazy image."""
+        return self._replace(pixels=_wrapped(self.pixels, region))
 
 
 def _wrapped(pixels: Array, region: Region) -> np.ndarray:

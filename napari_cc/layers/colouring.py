@@ -12,7 +12,7 @@ from napari_cc_kernels.cleanup import paint_rows
 from ..analysis.result import Result
 from .geometry import place
 from .outputs import Outputs
-from .results import DISPLAY_ONLY
+from .results import DISPLAY_ONLY, insert_unselected
 
 
 class ValueMap(NamedTuple):
@@ -51,9 +51,7 @@ class ValueLayer:
                 metadata={DISPLAY_ONLY: True},
                 **outputs.placement,
             )
-            selected = list(layers.selection)
-            layers.insert(layers.index(outputs.labels) + 1, self.layer)
-            layers.selection = selected
+            insert_unselected(self._viewer, layers.index(outputs.labels) + 1, self.layer)
         layer: Image = self.layer
         place(layer, outputs.placement)
         if layer.data is not data:

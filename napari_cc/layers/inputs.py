@@ -33,14 +33,18 @@ class Inputs(NamedTuple):
     def analysis(
         self, recipe: Recipe, viewer: ViewerModel | None, memo: Memo | None = None
     ) -> Analysis:
-        """Its recipe names the axes and the pixel size, so that it needs the layer no more."""
+        """Its recipe holds all that the layer says of itself, and so works without it."""
         layer, source = self.layer, _read(self.source, viewer)
         if layer is not None:
             axes = chosen_axes(source, recipe)
             recipe = recipe.replace(axes=[axis - layer.ndim for axis in axes])
+            if recipe.segmented is None:
+                recipe = recipe.replace(segmented=source.segmented)
             size = pixel_size(layer, axes)
-            if recipe.spacing is None and size.is_square and not size.is_trivial:
+            wanted = recipe.spacing is None or recipe.prefer_own_spacing
+            if wanted and size.is_square and not size.is_trivial:
                 recipe = recipe.replace(spacing=size.spacing, unit=size.unit)
+            recipe = recipe.replace(prefer_own_spacing=False)
             for other in self.layers[1:]:
                 require_same_grid(layer, other)
         others = {name: _read(each, viewer) for name, each in self.others.items()}

@@ -20,6 +20,7 @@ from .edits import EditWatcher
 from .features import features_of, note_for_all, own_columns, own_values
 from .geometry import PLACEMENT, pixel_size, place, placement_across
 from .inputs import Inputs
+from .source import SPATIAL_AXES
 
 OUT_OF_DATE = "out of date"
 
@@ -63,7 +64,7 @@ class Outputs:
         self.result: Result
         self.labels: Labels | None = None
         self.boxes: BoxLayer | None = None
-        self.superseded = False
+        self.superseded = self.closed = False
         self.painted = False
         self.labels_edited = self.source_edited = False
         self._input_watchers: list[EditWatcher] = []
@@ -121,7 +122,15 @@ class Outputs:
         self._watch_inputs(inputs)
         self.painted = self.source_edited = False
         self.show_objects(result)
+        self._pixel_size = self._source_pixel_size()
         self.viewer.layers.selection.active = self.labels  # napari's hover reads the active layer
+
+    def show_edited(self, inputs: Inputs, result: Result) -> None:
+        """Show new figures of the painted labels. Their array, with its undo, stays if it can."""
+        self._watch_inputs(inputs)
+        self.source_edited, self._pixel_size = False, self._source_pixel_size()
+        same = np.may_share_memory(result.labels, self.current_labels())
+        (self._show_figures if same else self.show_objects)(result)
 
     def show_objects(self, result: Result) -> None:
         """Show other labels, and their figures."""
@@ -135,17 +144,18 @@ class Outputs:
             self.viewer.add_layer(self.labels)
         else:
             self.labels.data = data
+        self.labels.metadata[SPATIAL_AXES] = [
+            result.found.space.source_axes[a] for a in result.axes
+        ]
         self._labels_watcher = EditWatcher(self.labels, self._on_labels_edited)
         if self.boxes is None:
             self.boxes = BoxLayer(self.viewer, f"{name} boxes", data.ndim, self.placement)
         self.result = earlier
-        self.show_figures(result)
+        self._show_figures(result)
 
-    def show_figures(self, result: Result) -> None:
-        """Show the figures of the labels as they now are."""
+    def _show_figures(self, result: Result) -> None:
         self._set_features(self.labels, features_of(result.table))
-        self.result, self.labels_edited, self.source_edited = result, False, False
-        self._pixel_size = self._source_pixel_size()
+        self.result, self.labels_edited = result, False
         if self.boxes is not None:
             boxes = Boxes.of(result.table, result.axes, result.labels.ndim)
             self.boxes.show(boxes.with_axis(self.channel_axis))
@@ -219,5 +229,6 @@ class Outputs:
             getattr(self.inputs.source.events, name).disconnect(self._follow_source)
         self.viewer.layers.events.removed.disconnect(self._keep_alive)
         self.viewer.layers.events.inserted.disconnect(self._on_inserted)
-        self.superseded = True
+        self.closed = True
         _open.discard(self)
+        self.changed.emit()

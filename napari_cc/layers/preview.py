@@ -7,9 +7,10 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
-from ..analysis.source import Region
+from napari_cc_kernels.common.regions import Region
+
 from .geometry import displayed_axes, pixel_at, place, placement_of
-from .results import DISPLAY_ONLY, Picture, looks_like
+from .results import DISPLAY_ONLY, Picture, insert_unselected, looks_like
 
 #: Of a larger view, only this much around its centre is previewed.
 _MOST_PIXELS = 2**22
@@ -61,11 +62,9 @@ class PreviewLayer:
         layer = looks_like(source, picture, placement | options)
         if picture.is_labels:
             layer.contour, layer.editable = 1, False
-        selected = list(self._viewer.layers.selection)
         pictures = [each for each in self._viewer.layers if isinstance(each, Image | Labels)]
-        self._viewer.layers.insert(self._viewer.layers.index(pictures[-1]) + 1, layer)
+        insert_unselected(self._viewer, self._viewer.layers.index(pictures[-1]) + 1, layer)
         self.layer, self._kind = layer, kind
-        self._viewer.layers.selection = selected
 
     def remove(self) -> None:
         layer, self.layer, self._kind = self.layer, None, None

@@ -17,6 +17,13 @@ def is_display_only(layer: Layer) -> bool:
     return DISPLAY_ONLY in layer.metadata
 
 
+def insert_unselected(viewer: ViewerModel, position: int, layer: Layer) -> None:
+    layers, selected = viewer.layers, list(viewer.layers.selection)
+    with layers.selection.events.blocker_all():
+        layers.insert(position, layer)
+        layers.selection = selected
+
+
 class Picture(NamedTuple):
     data: np.ndarray
     is_labels: bool

@@ -1,5 +1,7 @@
 """A Python script that repeats an analysis."""
 
+import math
+
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 
@@ -35,10 +37,22 @@ def script_for(viewer: ViewerModel, inputs: Inputs, result: Result) -> str:
             f"source = viewer.layers[{inputs.source.name!r}]",
             f"result = cc.analyze(source, recipe, viewer=viewer{extra})",
             f'assert result.fingerprint == {result.fingerprint!r}, "the image is not the same"',
+            *_intensity_check(result),
             "print(result.table.to_pandas())",
             "",
         ]
     )
+
+
+def _intensity_check(result: Result) -> list[str]:
+    """The fingerprint covers only where the objects are."""
+    total = float(result.table.to_pandas().filter(regex="^intensity").sum().abs().sum())
+    if not 0 < total < math.inf:
+        return []
+    return [
+        'total = result.table.to_pandas().filter(regex="^intensity").sum().abs().sum()',
+        f'assert abs(total / {total!r} - 1) < 1e-9, "the intensities are not the same"',
+    ]
 
 
 def _opening(viewer: ViewerModel, layer: Layer) -> str | None:

@@ -10,6 +10,9 @@ from ..analysis.source import Source
 
 Model = TypeVar("Model")
 
+#: In the metadata of an analysis's Labels layer, the axes that it took as spatial.
+SPATIAL_AXES = "napari-cc: spatial axes"
+
 
 def _words(pattern: str) -> re.Pattern[str]:
     """Whole words only, in the label's first place: "time (s)" and "t_min", but not "tilt"."""
@@ -42,6 +45,8 @@ def read(layer: Layer, viewer: ViewerModel | None = None) -> Source:
 
 def spatial_candidates(layer: Layer, viewer: ViewerModel | None = None) -> tuple[int, ...]:
     """The axes whose label and unit do not mark them as time, channel or the like."""
+    if SPATIAL_AXES in layer.metadata and max(layer.metadata[SPATIAL_AXES]) < layer.ndim:
+        return tuple(layer.metadata[SPATIAL_AXES])
     labels = _labels(layer, viewer)
     return tuple(
         axis

@@ -22,7 +22,8 @@ def hover(labels, *position):
 def remeasure(viewer):
     outputs = outputs_holding(viewer.layers[1])
     analysis = outputs.inputs.analysis(outputs.result.recipe, viewer)
-    outputs.show_figures(finish(analysis.of_edited(outputs.current_labels())))
+    result = finish(analysis.of_edited(outputs.current_labels(), outputs.result))
+    outputs.show_edited(outputs.inputs, result)
 
 
 def test_a_rerun_updates_the_same_layers(viewer, image):

@@ -251,10 +251,10 @@ def test_every_setting_survives_loading_and_saving(
         QFileDialog, "getOpenFileName", lambda *_, **__: (str(tmp_path / "in.json"), "")
     )
     panel.keeping.actions["Load recipe…"].trigger()
-    assert panel.recipe() == recipe.replace(smoothing=1 / 3)
+    assert panel.resolved_recipe() == recipe.replace(smoothing=1 / 3, prefer_own_spacing=False)
     answer_dialogs(tmp_path / "out", overwrite=False)
     panel.keeping.actions["Save recipe…"].trigger()
-    assert cc.Recipe.load(tmp_path / "out.json") == panel.recipe().replace(
+    assert cc.Recipe.load(tmp_path / "out.json") == panel.resolved_recipe().replace(
         deleted=(), deleted_from=None
     )
     (tmp_path / "in.json").write_text('{"version": 1, "blur": 1}')
@@ -272,3 +272,63 @@ def test_closing_the_window_during_a_run(make_napari_viewer, held):
     viewer.layers.clear()
     release()
     assert not viewer.layers
+
+
+def test_painting_and_filters_lose_nothing(panel, viewer, press, settled):
+    image = viewer.add_image(COINS)
+    press(panel)
+    labels, count, size = viewer.layers[1], settled().n_rows, panel.filter.ranges["area"]
+    for number in (500, 501):
+        labels.paint((300, 20 * (number - 499)), number)
+        image.scale = (2, 2)
+        press(panel, panel.remeasure_button)
+        assert (settled()["area_units2"] == 4 * settled()["area"]).all()
+        size.set_limits((500, None))
+        panel.refilter()
+        assert settled()["area"].min() >= 500
+    press(panel)  # into new layers
+    panel.layer.value = labels
+    panel.filter.ranges["area"].set_limits((None, None))
+    panel.refilter()
+    assert (settled().n_rows, settled()["label"][-2:].tolist()) == (count + 2, [500, 501])
+
+
+def test_a_late_filter_leaves_the_figures_out_of_date(panel, viewer, press, settled):
+    image = viewer.add_image(COINS)
+    press(panel)
+    panel.filter.ranges["area"].set_limits((500, None))
+    panel.refilter()
+    image.data = COINS // 2
+    settled()
+    assert "out of date" in panel.runner.message.value
+    del viewer.layers[1:]
+    assert len(settled()) == 0
+
+
+def test_settings_come_back_with_their_layer(panel, viewer, click, press):
+    viewer.layers.remove(viewer.add_image(COINS))
+    movie = viewer.add_image(BLOBS[::8], axis_labels=("a", "y", "x"))
+    click(panel.segment.axes.boxes[0])
+    click(panel.segment.split)
+    press(panel)
+    recipe = panel.recipe()
+    panel.layer.value = viewer.layers[1]
+    assert panel.segment.axes.axes == (1, 2)
+    panel.layer.value = movie
+    assert panel.recipe() == recipe
+    panel.measure.spacing.value = "1,5"
+    press(panel)
+    assert panel.runner.message.value.startswith("Write 1.5")
+
+
+def test_a_saved_recipe_has_what_the_layer_supplied(
+    panel, viewer, press, settled, answer_dialogs, tmp_path
+):
+    ids = cc.label(BLOBS > 500, dtype="u2")
+    viewer.add_labels(ids, scale=(2, 0.5, 0.5), **UM)
+    press(panel)
+    answer_dialogs(tmp_path / "r", overwrite=False)
+    panel.keeping.actions["Save recipe…"].trigger()
+    recipe = cc.Recipe.load(tmp_path / "r.json")
+    assert cc.analyze(ids, recipe).table == settled()
+    assert cc.analyze(viewer.add_image(ids, scale=(3, 3, 3)), recipe).recipe.spacing == (3, 3, 3)

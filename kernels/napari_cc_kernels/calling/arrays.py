@@ -13,13 +13,14 @@ from ..common.threads import for_slices
 from ..common.types import Array
 from . import memory
 from .arguments import as_dtype, is_integer
+from .lazy import as_dask, is_lazy
 
 _DLPACK_GPU = (2, 13)  # CUDA and CUDA managed memory
 _PIXEL_TYPES = "bool, an integer type, float16, float32 or float64"
 
 
 def accept(value: object, name: str) -> Array:
-    """Return an argument as a NumPy or CuPy array of a supported dtype, uncopied if possible."""
+    """Return an image as a NumPy, CuPy or Dask array of a supported dtype, uncopied if possible."""
     array = value if type(value) is np.ndarray else _convert(value, name)
     if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:
         as_dtype(f"the dtype of {name}", array.dtype, "buif", _PIXEL_TYPES)
@@ -36,6 +37,10 @@ def _convert(value: Array, name: str) -> Array:
         raise TypeError(f"{name} must be an array, got a napari layer: pass its .data")
     if isinstance(value, Sequence) and hasattr(value, "shapes"):
         value = value[0]  # napari's multiscale data, of which np.asarray takes the coarsest level
+    if hasattr(value, "dims") and is_lazy(value.data):  # xarray
+        value = value.data
+    if is_lazy(value):
+        return as_dask(value, name)
     if getattr(value, "requires_grad", False):
         value = value.detach()
     if _is_gpu_array(value):
@@ -68,7 +73,7 @@ def _is_gpu_array(value: Array) -> bool:
 
 
 def on_gpu(array: Array) -> bool:
-    return not isinstance(array, np.ndarray)
+    return not isinstance(array, np.ndarray) and not is_lazy(array)
 
 
 def to_backend(array: Array, backend: ModuleType) -> Array:
@@ -83,6 +88,12 @@ def to_backend(array: Array, backend: ModuleType) -> Array:
 
 
 def to_host(array: Array) -> np.ndarray:
+    """Loads a lazy array, if it fits."""
+    if type(array) is np.ndarray:
+        return array
+    if is_lazy(array):
+        memory.require(2 * array.nbytes, "Loading", array.shape, chunked=True)
+        return to_host(as_dask(array, "the array").compute())
     return cuda.transfer.download(array) if on_gpu(array) else array
 
 

@@ -31,11 +31,15 @@ _cuda_failed = False
 _reported: set[type[Exception]] = set()
 
 
+def checked_device(device: object) -> str:
+    return choice("device", device, DEVICES)
+
+
 def dispatch(
     work: Callable[[ModuleType], Result], source: Array, device: object, demand: Demand
 ) -> Result:
     """Return `work(backend)` for the back end that `device` and the input `source` call for."""
-    device = choice("device", device, DEVICES)
+    device = checked_device(device)
     resident = on_gpu(source)
     if device == "cuda":
         return _on_gpu(work, source, demand)

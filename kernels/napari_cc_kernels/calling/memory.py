@@ -8,14 +8,18 @@ from ..common.errors import TooLargeError
 _ALWAYS_FITS = 2**28
 
 
-def require(size: int, purpose: str, shape: tuple[int, ...]) -> None:
+def require(size: int, purpose: str, shape: tuple[int, ...], *, chunked: bool = False) -> None:
     """Raise `TooLargeError` unless the host has `size` bytes to spare."""
     if size > _ALWAYS_FITS and size > (free := psutil.virtual_memory().available):
-        raise too_large(size, purpose, shape, f"{free / 2**30:,.1f} GiB of memory is free")
+        limit = f"{free / 2**30:,.1f} GiB of memory is free"
+        raise too_large(size, purpose, shape, limit, chunked=chunked)
 
 
-def too_large(size: int, purpose: str, shape: tuple[int, ...], limit: str) -> TooLargeError:
+def too_large(
+    size: int, purpose: str, shape: tuple[int, ...], limit: str, *, chunked: bool = False
+) -> TooLargeError:
+    advice = "" if chunked else " Pass a chunked array (Dask or Zarr), which is worked on in parts."
     return TooLargeError(
-        f"{purpose} an array of shape {shape} needs about {size / 2**30:,.1f} GiB, but {limit}. "
-        "Keep the data as a chunked array (Dask or Zarr) and pass one part at a time."
+        f"{purpose} an array of shape {shape} needs about {size / 2**30:,.1f} GiB, but {limit}."
+        + advice
     )

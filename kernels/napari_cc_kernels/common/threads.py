@@ -7,8 +7,9 @@ enter it (napari does, to colour labels), and its OpenMP layer kills a forked ch
 import contextlib
 import operator
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -24,11 +25,12 @@ WORTH_A_THREAD = 100_000
 
 _threads: int = config.NUMBA_NUM_THREADS
 _pool: ThreadPoolExecutor
+_alone: ContextVar[bool] = ContextVar("alone", default=False)
 
 
 def get_threads() -> int:
     """Return the most CPU threads that one call uses."""
-    return _threads
+    return 1 if _alone.get() else _threads
 
 
 def set_threads(count: int) -> None:
@@ -44,6 +46,16 @@ def set_threads(count: int) -> None:
         raise ValueError(f"count must be at least 1, got {count!r}")
     _threads = operator.index(count)
     _start_pool()
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep the calls that this thread makes to this thread."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def _start_pool() -> None:
@@ -63,7 +75,7 @@ def threads_for(nanoseconds: float) -> int:
     """
     if nanoseconds < 2 * WORTH_A_THREAD:
         return 1
-    return min(_threads, int((2 * nanoseconds / WORTH_A_THREAD) ** 0.5))
+    return min(get_threads(), int((2 * nanoseconds / WORTH_A_THREAD) ** 0.5))
 
 
 def split(length: int, parts: int) -> list[tuple[int, int]]:

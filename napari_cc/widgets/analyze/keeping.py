@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from magicgui.widgets import CheckBox, Container, PushButton
 from qtpy.QtWidgets import QApplication, QFileDialog, QMenu
+
+from napari_cc_kernels.properties import SHAPES
 
 from ...analysis.bundle import Bundle, exporting
 from ...analysis.export import file_stem
@@ -20,9 +22,6 @@ from ..parts.panel import Job
 
 if TYPE_CHECKING:
     from .panel import AnalyzePanel
-
-#: What is left of a recipe for labels that were painted by hand.
-_MEASURING = ("axes", "spacing", "unit", "properties", "intensity_layers", "device")
 
 
 class Keeping(Container):
@@ -75,8 +74,14 @@ class Keeping(Container):
             return
         result, rows = outputs.result, panel.explorer.table.table.rows()
         recipe = result.recipe
-        if outputs.painted:  # this recipe gives the table from the exported labels
-            recipe = Recipe(**{name: getattr(recipe, name) for name in _MEASURING})
+        if outputs.painted:  # no recipe repeats painting, so this one measures the exported labels
+            space, shapes = result.found.space, SHAPES.keys() & recipe.properties
+            geometry: dict[str, Any] = {
+                "axes": space.axes,
+                "spacing": space.spacing,
+                "unit": recipe.unit,
+            }
+            recipe = Recipe(segmented=True, properties=[*shapes], **geometry)
         image = None
         if self.with_crops.value:
             source = outputs.inputs.source
@@ -97,8 +102,11 @@ class Keeping(Container):
         self._panel.runner.message.say("Copied a script that repeats this analysis.")
 
     def _save_recipe(self) -> None:
-        """For other images, so without the deletions."""
-        recipe = self._panel.recipe().replace(deleted=(), deleted_from=None)
+        """For other images, so without deletions, and giving way to their own pixel size."""
+        typed = self._panel.recipe().spacing is not None
+        recipe = self._panel.resolved_recipe()
+        own = recipe.spacing is not None and not typed
+        recipe = recipe.replace(deleted=(), deleted_from=None, prefer_own_spacing=own)
         if path := ask_for_file(self.native, "Save the recipe", "recipe.json"):
             recipe.save(path)
             self._panel.runner.message.say(f"Saved {path}")

@@ -1,5 +1,6 @@
 """The settings of what is measured, and in which unit."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -79,6 +80,8 @@ class MeasureTab(Container):
             "properties": names,
             "intensity_layers": [*self.chosen_layers()],
         }
+        if re.search(r"\d,\d", self.spacing.value) and "." not in self.spacing.value:
+            raise ValueError("Write 1.5 for one pixel size, or 1, 5 with a space for two.")
         steps = [number_in(text, "The pixel size") for text in self.spacing.value.split(",")]
         ndim, unit = len(self._own.spacing), self.unit.value.strip() or None
         if len(steps) not in (1, ndim) or min(steps) <= 0:
@@ -98,7 +101,10 @@ class MeasureTab(Container):
             box.value = layer.name in recipe.intensity_layers
         for name, box in self.properties.items():
             box.value = name in recipe.properties
-        self._show_size(*((spacing, recipe.unit) if spacing else self._own[:2]))
+        if spacing is None or (recipe.prefer_own_spacing and not self._own.is_trivial):
+            self._show_size(self._own.spacing, self._own.unit)
+        else:
+            self._show_size(spacing, recipe.unit)
 
     def _show_size(self, spacing: tuple[float, ...], unit: str | None) -> None:
         with self.spacing.changed.blocked(), self.unit.changed.blocked():

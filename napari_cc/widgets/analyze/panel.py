@@ -105,21 +105,31 @@ class AnalyzePanel(Panel):
         chosen(self.layer)
         return Recipe(**self.segment.settings(), **self.measure.settings(), **self._filters())
 
+    def resolved_recipe(self) -> Recipe:
+        """With what the layer supplies: its kind and its pixel size."""
+        return Inputs(self.layer.value, {}).analysis(self.recipe(), self.viewer).recipe
+
     def use_recipe(self, recipe: Recipe) -> bool:
         """Set the controls, or else say why that cannot be done."""
         try:
-            source = read(chosen(self.layer), self.viewer)
-            space, axes = Space.of(source, recipe), chosen_axes(source, recipe)
-            with self._quietly():
-                self.segment.load(recipe, axes, connectivity_steps(recipe.connectivity, len(axes)))
-                self._fit_tabs()
-                self.measure.load(recipe, space.spacing)
-                self._load_filters(recipe)
+            self._load(recipe)
         except EXPLAINED as error:
             self.runner.complain(f"Cannot use this recipe here. {error}")
             return False
         self._on_segmenting()
         return True
+
+    def _load(self, recipe: Recipe) -> None:
+        source = read(chosen(self.layer), self.viewer)
+        if recipe.segmented not in (None, source.segmented):
+            kind = "a Labels" if recipe.segmented else "an Image"
+            raise ValueError(f"It is for {kind} layer: right-click this one to convert it.")
+        space, axes = Space.of(source, recipe), chosen_axes(source, recipe)
+        with self._quietly():
+            self.segment.load(recipe, axes, connectivity_steps(recipe.connectivity, len(axes)))
+            self._fit_tabs()
+            self._load_filters(recipe)
+            self.measure.load(recipe, space.spacing)
 
     def job(self) -> Job:
         inputs = Inputs(chosen(self.layer), self.measure.chosen_layers())
@@ -144,21 +154,25 @@ class AnalyzePanel(Panel):
         self.refilter()  # in case a filter moved during the run
 
     def remeasure(self) -> None:
-        """Refresh the figures of labels that were painted on. Filters then start afresh."""
-        shown = self.outputs
+        """Refresh the figures of labels that were painted on."""
+        self.start(self._remeasuring)
 
-        def job() -> Job:
-            assert shown is not None
-            recipe = shown.result.recipe.replace(**_NO_FILTERS)
-            analysis = shown.inputs.analysis(recipe, self.viewer)
-            return Job([shown.labels], analysis.of_edited(shown.current_labels()), show)
+    def _remeasuring(self) -> Job:
+        shown = self.outputs
+        assert shown is not None
+        inputs, settings = shown.inputs, {"spacing": None, "unit": None} | self.measure.settings()
+        if shown.source is self.layer.value:
+            inputs = Inputs(shown.source, self.measure.chosen_layers())
+        else:  # the tab is about the labels themselves, which have no intensities
+            del settings["properties"], settings["intensity_layers"]
+        recipe = shown.result.recipe.replace(**settings, **self._filters())
+        steps = inputs.analysis(recipe, self.viewer).of_edited(shown.current_labels(), shown.result)
 
         def show(result: Result) -> None:
-            assert shown is not None
-            self._load_filters(result.recipe)
-            shown.show_figures(result)
+            self._deleted_from = result.fingerprint
+            shown.show_edited(inputs, result)
 
-        self.start(job)
+        return Job([shown.labels], steps, show)
 
     def refilter(self) -> None:
         """Bring the results in line with the filters. A job under way is left to finish first."""
@@ -176,7 +190,11 @@ class AnalyzePanel(Panel):
             return
 
         def show(result: Result) -> None:
-            if shown.result.found is found and not shown.superseded and shown.is_intact():
+            if (
+                shown.result.found is found
+                and shown.is_intact()
+                and not (shown.is_stale or shown.closed)
+            ):
                 shown.show_objects(result)
 
         self.filtering.start(
@@ -260,14 +278,18 @@ class AnalyzePanel(Panel):
         self.preview.clear()
         with self._quietly():
             self.segment.fit_to(layer)
-            self._on_layer_changed()
+            self._fit_tabs()
         shown = layer and (
             outputs.outputs_for(self.viewer, layer) or outputs.outputs_holding(layer)
         )
         if shown is None:
             self._deletions = []
-        elif shown is not self.outputs:
+        elif shown.source is not layer:
             self._load_filters(shown.result.recipe)
+        else:
+            with contextlib.suppress(*EXPLAINED):  # the status line then says that they differ
+                self._load(shown.result.recipe.replace(prefer_own_spacing=shown.source_edited))
+        self._count_grey_values()
         self._follow(shown)
 
     def _follow(self, shown: outputs.Outputs | None) -> None:
@@ -280,6 +302,10 @@ class AnalyzePanel(Panel):
 
     def _refresh(self) -> None:
         shown = self.outputs
+        if shown is not None and shown.closed:
+            self._deletions = []
+            self._follow(None)
+            return
         usable = shown is not None and not shown.is_stale
         self.explorer.show_outputs(shown)
         self.explorer.undo_button.enabled = usable and bool(self._deletions)
@@ -296,7 +322,7 @@ class AnalyzePanel(Panel):
         if shown is None or shown.source is not self.layer.value:
             return False
         try:
-            recipe = Inputs(self.layer.value, {}).analysis(self.recipe(), self.viewer).recipe
+            recipe = self.resolved_recipe()
         except EXPLAINED:
             return True
         return recipe.replace(**_NO_FILTERS) != shown.result.recipe.replace(**_NO_FILTERS)
@@ -307,6 +333,8 @@ def _running(analysis: Analysis) -> Steps[Result]:
     found = yield from analysis.found()
     if analysis.recipe.deleted_from not in (None, found.fingerprint):
         analysis.recipe = analysis.recipe.replace(deleted=(), deleted_from=None)
+    for name in analysis.recipe.ranges.keys() - found.table.keys():
+        raise ValueError(f"There is no column {name} now. Remove its range under Filter.")
     result = yield from analysis.result()
     _ = result.summary, result.fingerprint  # here, so that the window does not wait for them
     return result

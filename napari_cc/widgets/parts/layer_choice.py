@@ -10,6 +10,13 @@ from qtpy.QtWidgets import QComboBox
 from ...layers.results import is_display_only
 
 
+class _LayerBox(ComboBox):
+    def reset_choices(self, *_: object) -> None:
+        super().reset_choices()
+        if self.value is None:  # magicgui tells of no change when the last choice goes
+            self.changed.emit(None)
+
+
 def layer_box(
     viewer: ViewerModel,
     kinds: tuple[type[Layer], ...],
@@ -29,7 +36,7 @@ def layer_box(
         offered = [(layer.name, layer) for layer in fitting if not is_display_only(layer)]
         return offered if none is None else [(none, None), *offered]
 
-    box = ComboBox(choices=choices, label=label)
+    box = _LayerBox(choices=choices, label=label)
     box.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     for layer in (*viewer.layers, viewer.layers.selection.active):
         if none is None and isinstance(layer, prefer) and layer in box.choices:

@@ -10,7 +10,9 @@ from napari.layers import Layer
 from napari.utils.events import Event
 from qtpy.QtCore import QEvent, QObject
 
-from ...analysis.source import Region, Source, Surroundings
+from napari_cc_kernels.common.regions import Region, Surroundings
+
+from ...analysis.source import Source
 from ...analysis.steps import Progress, Steps, one_step
 from ...layers.edits import EditWatcher
 from ...layers.preview import PreviewLayer, visible_region
@@ -123,7 +125,7 @@ def _computing(
     compute: Callable[[Source], Steps[Picture]], source: Source, around: Surroundings
 ) -> Steps[Picture]:
     yield Progress("Reading", 0)
-    part = around.read(source)
+    part = source.part(around.outer)
     picture = yield from compute(part)
     return picture._replace(data=picture.data[around.inner].copy())
 

@@ -1,0 +1,119 @@
+"""Integral images: each chunk's own table, plus what the chunks before it carry in.
+
+A survey takes the last face of each chunk's table along each axis. Carries are added axis by axis,
+so that nothing is subtracted: after axis k, a chunk holds the table of everything before it on the
+axes up to k.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+
+from ..calling.arrays import like, to_host
+from ..common.regions import Surroundings
+from ..common.types import Array
+from ..integral import Corner, cannot_overflow, corner_sums, has_wrapped, integral_image, overflow
+from .blocks import gather, regions
+from .survey import Finisher, after_survey
+
+
+class _Summing(NamedTuple):
+    axes: tuple[int, ...]
+    squared: bool
+    dtype: np.dtype
+    device: str
+    checked: bool  # sums are also kept as floats, to notice wrapping
+
+    def own_table(self, chunk: Array) -> Array:
+        wide = np.dtype(
+            "f8" if self.dtype.kind == "f" else "i8" if chunk.dtype.kind == "i" else "u8"
+        )
+        dtype = self.dtype if self.dtype.kind != "f" and not self.checked else wide
+        return integral_image(
+            chunk, dtype=dtype, squared=self.squared, axes=self.axes, device=self.device
+        )
+
+    def faces(self, around: Surroundings, chunk: Array) -> list[np.ndarray]:
+        table = self.own_table(chunk)
+        return [to_host(_last(table, axis).copy()) for axis in self.axes]
+
+    @np.errstate(all="ignore")
+    def finish(self, carries: list[list[np.ndarray]], chunk: Array) -> Array:
+        table = self.own_table(chunk)
+        tables = [table, table.astype(float)] if self.checked else [table]
+        for each, own in zip(tables, carries, strict=True):
+            for carry in own:
+                each += like(each, carry)
+        result = table.astype(self.dtype, copy=False)
+        if self.checked and has_wrapped(result, tables[1]):
+            raise overflow(self.dtype)
+        return result
+
+
+def _last(table: Array, axis: int) -> Array:
+    return table[(slice(None),) * axis + (slice(-1, None),)]
+
+
+def integral(
+    image: da.Array,
+    axes: tuple[int, ...],
+    dtype: np.dtype,
+    padded: bool,
+    squared: bool,
+    device: str,
+) -> da.Array:
+    count = int(np.prod([image.shape[axis] for axis in axes], dtype=object))
+    checked = dtype.kind != "f" and not cannot_overflow(image.dtype, count, squared, dtype)
+    summing = _Summing(axes, squared, dtype, device, checked)
+
+    def survey() -> Finisher:
+        faces = gather(summing.faces, image)
+        versions = (
+            [faces, [[face.astype(float) for face in own] for own in faces]] if checked else [faces]
+        )
+        carries = [_carries(each, image, axes) for each in versions]
+        return lambda number: partial(summing.finish, [each[number] for each in carries])
+
+    table = after_survey(image, survey, dtype) if image.size else image.astype(dtype)
+    for axis in axes if padded else ():
+        shape, chunks = list(table.shape), list(table.chunks)
+        shape[axis], chunks[axis] = 1, (1,)
+        table = da.concatenate(
+            [da.zeros_like(table, shape=shape, chunks=tuple(chunks)), table], axis
+        )
+    return table
+
+
+@np.errstate(all="ignore")
+def _carries(
+    faces: list[list[np.ndarray]], image: da.Array, axes: tuple[int, ...]
+) -> list[list[np.ndarray]]:
+    """For each chunk, what to add along each axis on which it is not the first."""
+    passed_on: dict[Any, np.ndarray] = {}
+    everything = []
+    for index, own in zip(regions(image.chunks), faces, strict=True):
+        carries: list[np.ndarray] = []
+        for axis, face in zip(axes, own, strict=True):
+            if index[axis]:
+                carries.append(passed_on.pop((axis, index)))
+            following = (*index[:axis], index[axis] + 1, *index[axis + 1 :])
+            passed_on[axis, following] = sum((_last(carry, axis) for carry in carries), face)
+        everything.append(carries)
+    return everything
+
+
+def box_sum(
+    table: da.Array, corners: list[Corner], shape: tuple[int, ...], dtype: np.dtype
+) -> da.Array:
+    """Only the chunks that hold a corner are computed."""
+    values = [
+        table.vindex[corner.index] if len(corner.rows) else np.empty((0, *shape[1:]), table.dtype)
+        for corner in corners
+    ]
+    sums = dask.delayed(partial(corner_sums, corners, shape, dtype))(values)
+    return da.from_delayed(
+        sums, shape, meta=np.empty_like(table._meta, dtype, shape=(0,) * len(shape))
+    )
