@@ -18,6 +18,9 @@ contributions:
     - id: napari-cc.masks
       title: Masks
       python_name: napari_cc.widgets.masks:MasksPanel
+    - id: napari-cc.large_data
+      title: Large Data
+      python_name: napari_cc.widgets.large_data:LargeDataPanel
     - id: napari-cc.sample_galaxies
       title: Open the galaxies sample
       python_name: napari_cc.layers.samples:galaxies
@@ -35,8 +38,11 @@ contributions:
       display_name: Integral Image
     - command: napari-cc.masks
       display_name: Masks
+    - command: napari-cc.large_data
+      display_name: Large Data
   menus:
     napari/layers/data:
+      - command: napari-cc.large_data
       - command: napari-cc.masks
     napari/layers/transform:
       - command: napari-cc.crop

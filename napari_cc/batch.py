@@ -12,7 +12,7 @@ from napari.errors import MultipleReaderError, ReaderPluginError
 from napari.layers import Image, Labels, Layer
 from tqdm import tqdm
 
-from .analysis.bundle import Bundle, write_labels
+from .analysis.bundle import Bundle, store_for, write_labels
 from .analysis.export import file_stem, write_table
 from .analysis.recipe import Recipe
 from .analysis.result import Result
@@ -52,7 +52,7 @@ def run_batch(images: Mapping[str, Opener], recipe: Recipe, folder: Path) -> int
         ):
             try:
                 result = _analysed(opener, recipe)
-                write_labels(result, labels)
+                written = write_labels(result, labels)
                 if recipe.segmented is None and result.recipe.segmented:
                     tqdm.write(f"{name}: napari reads it as labels, so it was not thresholded.")
             except Exception as error:  # a reader may raise anything
@@ -70,7 +70,7 @@ def run_batch(images: Mapping[str, Opener], recipe: Recipe, folder: Path) -> int
             count = sum(map(len, tables))
             print(f"Found {count:,} objects in {len(tables)} of {len(images)} images.")
             print(f"Table:  {paths.table}")
-            print(f"Labels: {label_paths[0] if len(images) == 1 else folder.resolve()}")
+            print(f"Labels: {written if len(images) == 1 else folder.resolve()}")
     return failures
 
 
@@ -111,6 +111,9 @@ def _unused_paths(folder: Path, stems: list[str]) -> tuple[Bundle, list[Path]]:
     for run in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
         paths = Bundle.around(folder / f"objects{run}.csv")
         labels = [folder / f"{stem}-labels{run}.tif" for stem in stems]
-        if not any(path.exists() for path in (paths.table, paths.summary, paths.recipe, *labels)):
+        if not any(
+            path.exists()
+            for path in (paths.table, paths.summary, paths.recipe, *labels, *map(store_for, labels))
+        ):
             break
     return paths, labels

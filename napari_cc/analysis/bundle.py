@@ -5,15 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels.calling.arrays import accept, to_host
+from napari_cc_kernels.calling.lazy import is_lazy
 from napari_cc_kernels.stats import Stats
 
 from . import crops
 from .export import replacing_files, write_image, write_table
+from .ome_zarr import write_ome_zarr
 from .recipe import Recipe
 from .result import Result
 from .source import Source
 from .steps import Progress, Steps
+
+_MOST_LOADED = 2**29  # bytes of lazy labels
 
 
 class Bundle(NamedTuple):
@@ -29,11 +33,24 @@ class Bundle(NamedTuple):
         return cls(table, *(table.with_name(f"{table.stem}-{ending}") for ending in endings))
 
 
-def write_labels(result: Result, path: Path) -> None:
-    space = result.found.space
+def store_for(tiff: Path) -> Path:
+    return tiff.with_suffix(".ome.zarr")
+
+
+def write_labels(result: Result, path: Path) -> Path:
+    """To the TIFF file `path`, or if they are lazy and large, to an OME-Zarr store beside it."""
+    space, labels = result.found.space, result.labels
+    if is_lazy(labels) and labels.nbytes > _MOST_LOADED:
+        steps = dict(zip(space.axes, space.spacing or (), strict=False))
+        scale = [steps.get(axis, 1.0) for axis in range(labels.ndim)]
+        write_ome_zarr(
+            labels, store_for(path), scale=scale, units=result.recipe.unit, axes=space.axes
+        )
+        return store_for(path)
     in_plane = space.axes[-2:] == tuple(range(len(space.shape)))[-2:]
     spacing = space.spacing if in_plane and space.spacing else ()
     write_image(Source(to_host(result.labels), segmented=True), path, spacing, result.recipe.unit)
+    return path
 
 
 def exporting(
@@ -46,7 +63,9 @@ def exporting(
     if image is not None and rows.n_rows:
         space = result.found.space
         if space.channel_axis is not None:
-            image = image._replace(pixels=np.moveaxis(image.pixels, space.channel_axis, 0))
+            image = image._replace(
+                pixels=np.moveaxis(accept(image.pixels, "the layer"), space.channel_axis, 0)
+            )
         cutouts = yield from crops.cutting_objects(
             image, result.labels, result.axes, crops.Cutting()
         )

@@ -1,6 +1,7 @@
 """Cut patches or objects out of a layer's image, and save the crops."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from scipy import ndimage
 
 from napari_cc_kernels.calling import memory
 from napari_cc_kernels.calling.arrays import accept, to_host
+from napari_cc_kernels.calling.lazy import is_lazy
 from napari_cc_kernels.common.regions import Region
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.crop import crop, crop_objects
@@ -96,11 +98,17 @@ def _cut_one(
     source: Source, region: Region, inside: Array, axes: Sequence[int], cutting: Cutting
 ) -> np.ndarray:
     """Read only `region`, which may reach past the image. `inside` masks the part within it."""
-    part = to_host(accept(source.pixels[_within(region)], "the layer"))
+    part = to_host(_part(source.pixels, _within(region)))
     if inside is not None:
         part = np.where(inside[..., None] if source.rgb else inside, part, part.dtype.type(0))
     ends = np.array([(region[axis].start, region[axis].stop) for axis in axes]).T
     return crop(part, [(ends - ends[0].clip(0)).ravel()], **cutting.options_for(source, axes))[0]
+
+
+def _part(pixels: Array, region: Region) -> Array:
+    shape = [len(range(*part.indices(n))) for part, n in zip(region, pixels.shape, strict=False)]
+    memory.require(math.prod(shape) * pixels.dtype.itemsize, "Loading", tuple(shape), chunked=True)
+    return accept(pixels[region], "the layer")
 
 
 def _within(region: Region) -> Region:
@@ -112,7 +120,7 @@ def cutting_objects(
 ) -> Steps[Cutouts]:
     """`labels` lie on the image's last axes, and `axes` are their spatial ones."""
     yield Progress("Finding the objects", 0)
-    labels = to_host(accept(labels, "the labels"))
+    labels = accept(labels, "the labels")
     table = measure(labels, properties="bbox", axes=axes, device=cutting.device)
     if table.n_rows == 0:
         raise ValueError("The Labels layer has no objects on this image.")
@@ -128,11 +136,11 @@ def cutting_objects(
     )
     frames = [axis for axis in range(labels.ndim) if axis not in axes]
     pixels = []
-    if source.is_lazy:
+    if source.is_lazy or is_lazy(labels):
         for row, number in enumerate(boxes.ids):
             yield Progress("Cropping", row / table.n_rows)
             region = boxes.region(row)
-            inside = labels[_within(region)[extra:]] == number if cutting.mask else None
+            inside = to_host(labels[_within(region)[extra:]]) == number if cutting.mask else None
             pixels.append(_cut_one(source, region, inside, spatial, cutting))
     else:
         yield Progress("Cropping", 0.3)
@@ -152,6 +160,8 @@ def cutting_objects(
 
 def regridded(labels: Array, matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The nearest id for each pixel of another grid, from which `matrix` leads to the labels'."""
+    if is_lazy(labels):
+        raise ValueError("Lazy labels must lie on the image's own grid, or be loaded into memory.")
     labels = to_host(accept(labels, "the labels"))
     memory.require(int(np.prod(shape)) * labels.itemsize, "Resampling", shape)
     if labels.max(initial=0) > 2**53:  # SciPy would round them

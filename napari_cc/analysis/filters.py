@@ -29,13 +29,14 @@ class Filter:
     options: dict[str, Any] = field(default_factory=dict)
 
     def __call__(self, source: Source) -> Array:
+        source = source._replace(pixels=accept(source.pixels, "the layer"))
         if self.operation in WITHOUT_FOOTPRINT:
             operation = WITHOUT_FOOTPRINT[self.operation]
             return operation(source.pixels, axes=self.axes, device=self.device)
         if source.segmented:
-            return ON_LABELS[self.operation](self, accept(source.pixels, "labels"))
+            return ON_LABELS[self.operation](self, source.pixels)
         result = self.apply(ON_IMAGES[self.operation], source.pixels)
-        if source.rgb:
+        if source.rgb and result.shape[-1] > 3:
             result[..., 3:] = source.pixels[..., 3:]  # alpha is not a brightness
         return result
 

@@ -11,6 +11,8 @@ from napari_cc_kernels.calling.arguments import held_by
 from napari_cc_kernels.calling.arrays import accept, to_backend, to_host
 from napari_cc_kernels.calling.demand import Demand
 from napari_cc_kernels.calling.devices import dispatch
+from napari_cc_kernels.calling.lazy import chunked, is_lazy
+from napari_cc_kernels.common.regions import Surroundings
 from napari_cc_kernels.common.types import Array
 
 from .source import Source
@@ -35,9 +37,14 @@ LOGIC = {
 }
 
 
-def compute(operation: Callable[..., Array], sources: Sequence[Source], device: str) -> np.ndarray:
+def compute(operation: Callable[..., Array], sources: Sequence[Source], device: str) -> Array:
     """`operation(*sources)`, with their pixels on the device."""
     arrays = [accept(source.pixels, "the layer") for source in sources]
+    if any(map(is_lazy, arrays)):  # Dask has the same array calls
+        lazy = map(chunked("blocks").lazily, arrays)
+        return operation(
+            *(source._replace(pixels=each) for source, each in zip(sources, lazy, strict=True))
+        )
     largest = max(arrays, key=lambda array: array.size)
 
     def work(backend: ModuleType) -> np.ndarray:
@@ -62,7 +69,7 @@ def compare(image: Array, relation: str, value: float) -> Array:
     image = image.astype(np.uint8) if image.dtype.kind == "b" else image
     limits = np.iinfo(image.dtype)
     if not limits.min <= value <= limits.max or (value % 1 and relation in "=≠"):
-        return np.full_like(image, holds(0, value), bool)
+        return np.full_like(image, holds(0, value), dtype=bool)
     return holds(image, math.floor(value) if relation in ">≤" else math.ceil(value))
 
 
@@ -134,6 +141,13 @@ def flip(axes: tuple[int, ...], source: Source) -> Array:
 
 def points(source: Source) -> Array:
     mask = as_mask(source)
-    if (count := int(np.count_nonzero(mask))) > MOST_POINTS:
+    if (count := int(to_host(np.count_nonzero(mask)))) > MOST_POINTS:
         raise ValueError(f"The mask has {count:,} pixels, and the limit is {MOST_POINTS:,} points.")
-    return np.argwhere(mask)
+    if not is_lazy(mask):
+        return np.argwhere(mask)
+    found = np.concatenate(chunked("blocks").gather(_points_of_block, mask))
+    return found[np.lexsort(found.T[::-1])]
+
+
+def _points_of_block(around: Surroundings, block: Array) -> np.ndarray:
+    return np.argwhere(to_host(block)) + [part.start for part in around.outer]

@@ -31,6 +31,8 @@ class Memo:
 def checksum(source: Source) -> object:
     """Of the pixels themselves, since a script can change them without any notice."""
     pixels, total = source.pixels, 0
+    if source.is_lazy:  # reading it would cost what the memo saves; labels may have been painted on
+        return object() if source.segmented else (pixels.name, source.rgb)
     for block in blocks(pixels, pixels.shape):
         total = zlib.crc32(np.ascontiguousarray(to_host(block)).data, total)
     return total, pixels.shape, pixels.dtype, source.rgb, source.segmented

@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_cc_kernels.calling import memory
 from napari_cc_kernels.calling.arrays import accept, like, on_gpu, to_host
+from napari_cc_kernels.calling.lazy import is_lazy
 from napari_cc_kernels.cleanup import fill_holes, paint_rows
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.label import connectivity_steps, label
@@ -87,7 +88,7 @@ class Analysis:
         connectivity_steps(recipe.connectivity, len(self.space.axes))
         measures_intensity = bool(self.others) or not self.source.segmented
         chosen_properties(recipe.properties, len(self.space.axes), intensity=measures_intensity)
-        if not on_gpu(self.source.pixels):
+        if isinstance(self.source.pixels, np.ndarray):
             memory.require(
                 math.prod(self.space.shape) * _BYTES_PER_PIXEL, "Analysing", self.space.shape
             )
@@ -188,8 +189,12 @@ class Analysis:
         labels = label(labels, connectivity=recipe.connectivity, **self._where)
         if recipe.split:
             steps = connectivity_steps(recipe.connectivity, len(self.space.axes))
-            parts = yield from splitting(to_host(labels), recipe.split, self.space, steps)
-            labels = label(like(labels, parts), connectivity=recipe.connectivity, **self._where)
+            parts = yield from splitting(labels, recipe.split, self.space, steps)
+            labels = label(
+                like(labels, parts) if on_gpu(labels) else parts,
+                connectivity=recipe.connectivity,
+                **self._where,
+            )
         return labels
 
     @_step
@@ -249,4 +254,7 @@ class Analysis:
 
 
 def _has_one_id(labels: Array) -> bool:
+    if is_lazy(labels):
+        ids = measure(labels, properties=(), axes=range(labels.ndim)[-3:])["label"]
+        return bool((ids == ids[:1]).all())
     return labels.size == 0 or not np.any((labels != 0) & (labels != labels.max()))

@@ -1,16 +1,19 @@
 """Smoothing and background removal. NaN pixels stay NaN, and do not spread."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 
 from napari_cc_kernels.calling import memory
 from napari_cc_kernels.calling.arrays import like, to_host
+from napari_cc_kernels.calling.lazy import chunked, is_lazy
 from napari_cc_kernels.common.threads import run_all, split
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.morphology import black_tophat, dilate, erode, white_tophat
 
 from .space import Space
-from .steps import Progress, Steps
+from .steps import Progress, Steps, finish
 
 _BLUR_ONE_PIXEL = 6  # nanoseconds for each axis, roughly
 _PIXELS_PER_PART, _PARTS_PER_STEP = 2**19, 32
@@ -20,19 +23,29 @@ def smoothed(image: Array, sigma: float, space: Space) -> Steps[Array]:
     if not sigma or image.size == 0:
         return image
     dtype = np.result_type(image.dtype, np.float32)
+    if is_lazy(image):
+        reach = {
+            axis: int(4 * sigma / step + 0.5)
+            for axis, step in zip(space.axes, space.steps, strict=True)
+        }
+        return chunked("blocks").mapped(partial(_smoothed_block, sigma, space), image, reach, dtype)
     memory.require(image.size * dtype.itemsize, "Smoothing", image.shape)
     values = to_host(image).astype(dtype)
     missing = ~np.isfinite(values) if image.dtype.kind == "f" else np.False_
     if not missing.any():
         yield from _blur(values, sigma, space)
         return like(image, values)
-    kept, weights = values[missing], (~missing).astype(dtype)
+    kept, lost = values[missing], missing.astype(dtype)
     values[missing] = 0
     yield from _blur(values, sigma, space)
-    yield from _blur(weights, sigma, space)
-    np.divide(values, weights, out=values, where=~missing)
+    yield from _blur(lost, sigma, space)
+    np.divide(values, 1 - lost, out=values, where=~missing)
     values[missing] = kept
     return like(image, values)
+
+
+def _smoothed_block(sigma: float, space: Space, block: Array) -> Array:
+    return finish(smoothed(block, sigma, space))
 
 
 def _blur(values: np.ndarray, sigma: float, space: Space) -> Steps[None]:
@@ -56,6 +69,11 @@ def _blur(values: np.ndarray, sigma: float, space: Space) -> Steps[None]:
 def without_background(image: Array, radius: float, dark: bool, space: Space, device: str) -> Array:
     """Each pixel's height above the background of its plane, or for `dark` objects, its depth."""
     (disk, axes), tophat = space.ball(radius, 2), black_tophat if dark else white_tophat
+    if is_lazy(image):
+        on_block = partial(without_background, radius=radius, dark=dark, space=space, device=device)
+        reach = {axis: side - 1 for axis, side in zip(axes, disk.shape, strict=True)}
+        dtype = on_block(np.empty((0,) * image.ndim, image.dtype)).dtype
+        return chunked("blocks").mapped(on_block, image, reach, dtype)
     missing = np.isnan(image) if image.dtype.kind == "f" else np.False_
     if not missing.any():
         return tophat(image, disk, axes=axes, device=device)

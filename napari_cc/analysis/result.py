@@ -14,6 +14,7 @@ from napari_cc_kernels.stats import Stats
 from .masks import compare
 from .recipe import Recipe
 from .space import Space
+from .viewing import viewable
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,11 @@ class Result:
     def fingerprint(self) -> str:
         """Identifies the objects before any filter, for `Recipe.deleted_from`."""
         return self.found.fingerprint
+
+    @cached_property
+    def viewable(self) -> Array:
+        """The labels for a layer, which keeps any channel axis."""
+        return viewable(self.found.space.with_channel_axis(self.labels))
 
     @cached_property
     def summary(self) -> Stats:

@@ -51,6 +51,14 @@ class Space(NamedTuple):
         ndim = len(self.shape) + (self.channel_axis is not None)
         return [axis for axis in range(ndim) if axis != self.channel_axis]
 
+    def with_channel_axis(self, array: Array) -> Array:
+        """A view of an array like the labels, with the source's axes."""
+        return (
+            array
+            if self.channel_axis is None
+            else array[(slice(None),) * self.channel_axis + (None,)]
+        )
+
     def borders(self, recipe: Recipe) -> list[int]:
         """The labels' axes at whose ends the recipe removes objects."""
         if not recipe.exclude_borders:

@@ -1,24 +1,42 @@
 """Split touching objects at their necks, by a watershed of the distance to their edges."""
 
+import math
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
+from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels.calling.lazy import chunked, is_lazy
+from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.measure import measure
 
 from .boxes import Boxes
 from .space import Space
-from .steps import Progress, Steps
+from .steps import Progress, Steps, finish
 
 _OBJECTS_PER_STEP = 100
+_MOST_IN_A_FRAME = 2**27  # pixels, of a lazy image
 
 
-def splitting(labels: np.ndarray, depth: float, space: Space, steps: int) -> Steps[np.ndarray]:
+def splitting(labels: Array, depth: float, space: Space, steps: int) -> Steps[Array]:
     """An image in which touching parts differ in value. `steps` is the connectivity.
 
     Each object is worked on in its own box, which takes little memory and can stop at any time.
     """
+    if is_lazy(labels):
+        if math.prod(labels.shape[axis] for axis in space.axes) > _MOST_IN_A_FRAME:
+            raise ValueError(
+                "splitting needs whole objects, and so whole frames, which are too large here: "
+                "crop the image, or turn splitting off"
+            )
+        frames = labels.rechunk(dict.fromkeys(space.axes, -1))
+        return chunked("blocks").mapped(
+            partial(_split_block, depth, space, steps), frames, {}, np.int32
+        )
+    labels = to_host(labels)
     boxes = Boxes.of(measure(labels, properties="bbox", axes=space.axes), space.axes, labels.ndim)
     parts = np.zeros(labels.shape, np.int64 if labels.size >= 2**31 else np.int32)
     frames = tuple(axis for axis in range(labels.ndim) if axis not in space.axes)
@@ -32,6 +50,10 @@ def splitting(labels: np.ndarray, depth: float, space: Space, steps: int) -> Ste
         parts[region].squeeze(frames)[mask] = used + pieces
         used += int(pieces.max())
     return parts
+
+
+def _split_block(depth: float, space: Space, steps: int, block: Array) -> Array:
+    return finish(splitting(block, depth, space, steps)).astype(np.int32, copy=False)
 
 
 def _pieces(mask: np.ndarray, depth: float, spacing: tuple[float, ...], steps: int) -> np.ndarray:

@@ -1,13 +1,15 @@
-"""From grey or colour values to thresholds. Works on NumPy and CuPy arrays alike."""
+"""From grey or colour values to thresholds. Works on NumPy, CuPy and Dask arrays."""
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from skimage import filters
 
 from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels.calling.lazy import chunked, is_lazy
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.local import box_mean, threshold_local
 
@@ -27,6 +29,9 @@ def luminance(colour: Array) -> Array:
 
     A grey image stored as RGB gives exactly its grey values.
     """
+    if is_lazy(colour):
+        whole = colour.rechunk({-1: -1})
+        return whole.map_blocks(luminance, drop_axis=-1, dtype=colour.dtype)
     grey = colour[..., 1].copy()
     exact = np.result_type(colour.dtype, np.float32)
     for part, out in zip(blocks(colour, grey.shape), blocks(grey, grey.shape), strict=True):
@@ -45,25 +50,21 @@ class Histogram(NamedTuple):
 
     @classmethod
     def of(cls, image: Array) -> "Histogram":
-        bounds = [(part.min().item(), part.max().item()) for part in _finite_values(image)]
+        if is_lazy(image):
+            bounds = [
+                end for ends in chunked("blocks").gather(_block_bounds, image) for end in ends
+            ]
+        else:
+            bounds = _bounds(image)
         if not bounds:
             return cls(np.zeros(0, int), 0, 0)
-        low, high = min(low for low, _ in bounds), max(high for _, high in bounds)
+        low, high = min(bounds), max(bounds)
         if low == high:
             return cls(np.ones(1, int), low, high)
-        values: Iterator[Array] = _finite_values(image)
-        if image.dtype.kind == "f":
-            span, bins = high / 2 - low / 2, _FLOAT_BINS  # halved, so that it cannot overflow
-            numbers = ((part.astype(float) / 2 - low / 2) / span * bins for part in values)
-        else:
-            width = _bin_width(low, high)
-            bins = (high - low) // width + 1
-            # Differences wrap around in uint64, which leaves them exact.
-            numbers = (part.astype(np.uint64) - low % 2**64 for part in values)
-            numbers = numbers if width == 1 else (part // width for part in numbers)
-        counts = to_host(sum(np.bincount(n.astype(np.intp), minlength=bins + 1) for n in numbers))
-        counts[-2] += counts[-1]
-        return cls(counts[:-1], low, high)
+        count = partial(_counts, low, high)
+        return cls(
+            chunked("blocks").summed(count, image) if is_lazy(image) else count(image), low, high
+        )
 
     def threshold_at(self, last_background_bin: int) -> float:
         low, high = self.low, self.high
@@ -77,19 +78,80 @@ def _bin_width(low: int, high: int) -> int:
     return (high - low) // _MOST_INTEGER_BINS + 1
 
 
+def _bounds(image: Array) -> list[Any]:
+    return [end.item() for part in _finite_values(image) for end in (part.min(), part.max())]
+
+
+def _block_bounds(around: object, block: Array) -> list[Any]:
+    bounds = _bounds(block)
+    return bounds and [min(bounds), max(bounds)]
+
+
+def _counts(low: Any, high: Any, image: Array) -> np.ndarray:
+    values = _finite_values(image)
+    if image.dtype.kind == "f":
+        span, bins = high / 2 - low / 2, _FLOAT_BINS  # halved, so that it cannot overflow
+        numbers = ((part.astype(float) / 2 - low / 2) / span * bins for part in values)
+    else:
+        width = _bin_width(low, high)
+        bins = (high - low) // width + 1
+        # Differences wrap around in uint64, which leaves them exact.
+        numbers = (part.astype(np.uint64) - low % 2**64 for part in values)
+        numbers = numbers if width == 1 else (part // width for part in numbers)
+    counts = np.zeros(bins + 1, np.int64)
+    for each in numbers:
+        counts += to_host(np.bincount(each.astype(np.intp), minlength=bins + 1))
+    counts[-2] += counts[-1]
+    return counts[:-1]
+
+
 def automatic(image: Array, method: str, histogram: Histogram, *, dark: bool = False) -> float:
     """scikit-image's threshold of the finite values. Without contrast, there is no foreground."""
-    if len(histogram.counts) < 2:
+    counts = histogram.counts
+    if len(counts) < 2:
         return -math.inf if dark else histogram.high
     choose = getattr(filters, f"threshold_{method}")
-    if method in ("otsu", "yen", "isodata"):
-        bins = np.arange(len(histogram.counts))
-        return histogram.threshold_at(int(choose(hist=(histogram.counts, bins))))
-    values = np.concatenate([to_host(part) for part in _finite_values(image)])
-    if values.dtype.kind != "f" and values.itemsize > 2:  # it would count every value from 0 on
-        values = (values - histogram.low).astype(float if len(histogram.counts) > 2**16 else "u2")
-        return histogram.low + math.floor(choose(values))
-    return np.asarray(choose(values.astype("f4") if values.dtype == "f2" else values)).item()
+    if method in ("li", "mean") and image.dtype.kind == "f":
+        if is_lazy(image):
+            raise ValueError(
+                f"the {method} threshold of float or smoothed pixels needs all of them at once, so "
+                "it cannot be exact on chunks: choose another method, or give a number"
+            )
+        values = np.concatenate([to_host(part) for part in _finite_values(image)])
+        return float(choose(values.astype(np.result_type(values.dtype, "f4"), copy=False)))
+    own = {"li": _li, "mean": _mean, "triangle": _triangle}.get(method)
+    last = own(counts) if own else choose(hist=(counts, np.arange(len(counts))))
+    return histogram.threshold_at(int(last))
+
+
+# scikit-image takes no histogram for these three.
+
+
+def _mean(counts: np.ndarray) -> float:
+    return float(np.average(np.arange(len(counts)), weights=counts))
+
+
+def _li(counts: np.ndarray) -> float:
+    """Li and Tam's iteration for the least cross entropy."""
+    level, last = _mean(counts), -math.inf
+    while abs(level - last) > 0.5:
+        last, cut = level, int(level) + 1
+        below, above = _mean(counts[:cut]), cut + _mean(counts[cut:])
+        if below == 0:
+            break
+        level = (above - below) / math.log(above / below)
+    return level
+
+
+def _triangle(counts: np.ndarray) -> int:
+    """Zack's: the bin farthest below the line from the peak to the far end."""
+    peak, last = int(counts.argmax()), len(counts) - 1
+    is_flipped = peak < last - peak
+    slope = counts[:peak:-1] if is_flipped else counts[:peak]
+    farthest = int(
+        (counts[peak] * np.arange(len(slope), dtype=float) - len(slope) * slope).argmax()
+    )
+    return last - farthest if is_flipped else farthest
 
 
 def _finite_values(image: Array) -> Iterator[Array]:
@@ -108,6 +170,10 @@ class LocalRule(NamedTuple):
 
     def mask(self, image: Array, histogram: Histogram, **where: Any) -> Array:
         """The methods were made for dark objects, and are mirrored for bright ones."""
+        if is_lazy(image):
+            reach = {axis: side // 2 for axis, side in zip(where["axes"], self.sides, strict=True)}
+            on_block = partial(self.mask, histogram=histogram, **where)
+            return chunked("blocks").mapped(on_block, image, reach, bool)
         if self.method != "sauvola":
             method, bright = (
                 self.method.removeprefix("local_"),

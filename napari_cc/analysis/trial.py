@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels.calling.arrays import accept, to_host
 
 from .memo import Memo
 from .pipeline import Analysis
@@ -33,7 +33,7 @@ class Trial:
     """A large image is previewed in parts, with a threshold from a sample of its middle."""
 
     def __init__(self, source: Source, recipe: Recipe, memos: Memos) -> None:
-        self.source, self.memos = source, memos
+        self.source, self.memos = source._replace(pixels=accept(source.pixels, "source")), memos
         self.recipe = recipe.replace(properties=())
         self.space = Space.of(source, recipe)
         self.is_exact = math.prod(self.space.shape) <= MOST_EXACT
@@ -68,16 +68,16 @@ class Trial:
             recipe = self.recipe.replace(threshold=level) if fixed else self.recipe
             analysis = Analysis(part, recipe, memo=self.memos.part)
         labels = to_host((yield from analysis.labels()))
-        axis = self.space.channel_axis
-        return labels if axis is None else np.broadcast_to(np.expand_dims(labels, axis), part.shape)
+        return np.broadcast_to(self.space.with_channel_axis(labels), part.shape)
 
     def _of_sample(self) -> Analysis:
-        if self.is_exact:
+        if self.is_exact and not self.source.is_lazy:
             return Analysis(self.source, self.recipe, memo=self.memos.whole)
         shape = np.array(self.source.shape)
         sides, shrinks = shape.copy(), np.arange(len(shape)) != self.space.channel_axis
-        while sides[shrinks].prod(dtype=float) > _SAMPLE:
+        while sides[shrinks].prod(dtype=float) > (MOST_EXACT if self.is_exact else _SAMPLE):
             sides[(sides * shrinks).argmax()] //= 2
         starts = (shape - sides) // 2
         middle = self.source.pixels[tuple(map(slice, starts.tolist(), (starts + sides).tolist()))]
-        return Analysis(self.source._replace(pixels=middle), self.recipe, memo=self.memos.sample)
+        sample = self.source._replace(pixels=to_host(middle))
+        return Analysis(sample, self.recipe, memo=self.memos.sample)

@@ -6,10 +6,11 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
-from napari_cc_kernels.calling.arrays import to_host
 from napari_cc_kernels.cleanup import paint_rows
+from napari_cc_kernels.common.types import Array
 
 from ..analysis.result import Result
+from ..analysis.viewing import viewable
 from .geometry import place
 from .outputs import Outputs
 from .results import DISPLAY_ONLY, insert_unselected
@@ -17,32 +18,40 @@ from .results import DISPLAY_ONLY, insert_unselected
 
 class ValueMap(NamedTuple):
     column: str
-    pixels: np.ndarray  # NaN, which napari leaves clear, outside the objects
+    pixels: Array  # NaN, which napari leaves clear, outside the objects
     limits: tuple[float, float]
 
     @classmethod
     def of(cls, result: Result, column: str) -> "ValueMap":
         values = result.table[column].astype(np.float32)
-        labels = to_host(result.labels)
         # Painting leaves the background with no bit set, and with every bit set it is a NaN.
-        bits = paint_rows(labels, ~values.view(np.uint32), result.axes, "cpu")
+        bits = paint_rows(result.labels, ~values.view(np.uint32), result.axes, "cpu")
         finite = values[np.isfinite(values)].tolist() or [0.0]
         low, high = min(finite), max(finite)
         limits = (low, high) if high > low else (low, low + max(abs(low), 1))
-        return cls(column, np.invert(bits, out=bits).view(np.float32), limits)
+        pixels = result.found.space.with_channel_axis((~bits).view(np.float32))
+        return cls(column, viewable(pixels), limits)
 
 
 class ValueLayer:
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
         self.layer: Image | None = None
+        self._kind: object = None
 
     def show(self, outputs: Outputs, values: ValueMap) -> None:
-        layers, data = self._viewer.layers, outputs.as_shown(values.pixels)
-        if self.layer not in layers or self.layer.ndim != data.ndim:  # type: ignore[union-attr]
+        layers, data = self._viewer.layers, values.pixels
+        kind = (
+            len(outputs.placement.get("scale", ())),
+            outputs.result.labels.ndim,
+            isinstance(data, list),
+        )
+        if self.layer not in layers or kind != self._kind:
             self.remove()
+            self._kind = kind
             self.layer = Image(
                 data,
+                multiscale=isinstance(data, list),
                 rgb=False,
                 colormap="viridis",
                 contrast_limits=values.limits,

@@ -10,7 +10,7 @@ from napari.layers import Labels, Layer
 from napari.utils.events import Event
 from psygnal import Signal
 
-from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels.calling.lazy import is_lazy
 from napari_cc_kernels.measure import measure
 
 from ..analysis.boxes import Boxes
@@ -20,6 +20,7 @@ from .edits import EditWatcher
 from .features import features_of, note_for_all, own_columns, own_values
 from .geometry import PLACEMENT, pixel_size, place, placement_across
 from .inputs import Inputs
+from .results import labels_layer
 from .source import SPATIAL_AXES
 
 OUT_OF_DATE = "out of date"
@@ -91,10 +92,6 @@ class Outputs:
     def placement(self) -> dict[str, Any]:
         return placement_across(self.source, self.channel_axis)
 
-    def as_shown(self, array: np.ndarray) -> np.ndarray:
-        """A view with the layers' axes, of an array with the result's."""
-        return array if self.channel_axis is None else np.expand_dims(array, self.channel_axis)
-
     def current_labels(self) -> np.ndarray:
         """The Labels layer's array, with the result's axes."""
         assert self.labels is not None
@@ -103,7 +100,7 @@ class Outputs:
 
     def is_intact(self) -> bool:
         """Whether the layer still holds the table's objects. A script can write in it unnoticed."""
-        if self.labels is not None and not self.labels_edited:
+        if self.labels is not None and not (self.labels_edited or is_lazy(self.result.labels)):
             labels, table = self.current_labels(), self.result.table
             now = measure(labels.view(f"u{labels.itemsize}"), axes=self.result.axes, device="cpu")
             if not all(np.array_equal(column, table[name]) for name, column in now.items()):
@@ -113,6 +110,8 @@ class Outputs:
     def can_take(self, result: Result) -> bool:
         """Whether `result` can go into these layers without destroying the user's work."""
         if self.labels is not None and own_columns(self.labels.features, self.result.table):
+            return False
+        if type(result.viewable) is not type(self.result.viewable):
             return False
         same_axes = result.found.space.channel_axis == self.channel_axis
         return self.is_intact() and same_axes and result.labels.ndim == self.result.labels.ndim
@@ -136,20 +135,21 @@ class Outputs:
         """Show other labels, and their figures."""
         earlier, self.result = getattr(self, "result", result), result
         name = "objects" if self.source is None else self.source.name
-        data = self.as_shown(to_host(result.labels))
+        data = result.viewable
         if self._labels_watcher is not None:
             self._labels_watcher.close()
         if self.labels is None:
-            self.labels = Labels(data, name=f"{name} labels", **self.placement)
+            self.labels = labels_layer(data, self.placement | {"name": f"{name} labels"})
             self.viewer.add_layer(self.labels)
         else:
             self.labels.data = data
+            self.labels.editable = isinstance(data, np.ndarray)
         self.labels.metadata[SPATIAL_AXES] = [
             result.found.space.source_axes[a] for a in result.axes
         ]
         self._labels_watcher = EditWatcher(self.labels, self._on_labels_edited)
         if self.boxes is None:
-            self.boxes = BoxLayer(self.viewer, f"{name} boxes", data.ndim, self.placement)
+            self.boxes = BoxLayer(self.viewer, f"{name} boxes", self.labels.ndim, self.placement)
         self.result = earlier
         self._show_figures(result)
 
@@ -200,7 +200,10 @@ class Outputs:
 
     def _source_pixel_size(self) -> object:
         axes, source = self.result.recipe.axes, self.source
-        if source is None or source.ndim != self.as_shown(self.result.labels).ndim:
+        if (
+            source is None
+            or source.ndim != self.result.found.space.with_channel_axis(self.result.labels).ndim
+        ):
             return None
         return pixel_size(source, axes)  # type: ignore[arg-type]
 

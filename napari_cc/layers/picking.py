@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from napari_cc_kernels.calling.arrays import to_host
+
 from ..analysis.boxes import Boxes
 from ..analysis.result import key_columns
 from .geometry import look_at, pixel_at
 from .outputs import Outputs
+from .source import read
 
 
 def select(outputs: Outputs, rows: np.ndarray) -> None:
@@ -28,8 +31,8 @@ def go_to(outputs: Outputs, row: int) -> None:
     centre = box.starts[0].astype(float)
     centre[list(result.axes)] = [table[f"centroid-{place}"][0] for place in range(len(result.axes))]
     pixel = np.rint(centre).astype(np.int64)
-    if result.labels[tuple(pixel)] != box.ids[0]:
-        own = np.argwhere(result.labels[box.region(0)] == box.ids[0]) + box.starts[0]
+    if int(result.labels[tuple(pixel.tolist())]) != box.ids[0]:
+        own = np.argwhere(to_host(result.labels[box.region(0)]) == box.ids[0]) + box.starts[0]
         pixel = np.array(own[np.square(own - centre).sum(axis=1).argmin()].tolist())
     keep = outputs.channel_axis
     look_at(
@@ -51,8 +54,8 @@ def row_under(outputs: Outputs, event: Any) -> int | None:
         number = layer.get_value(
             event.position, view_direction=direction, dims_displayed=displayed, world=True
         )
-    elif ((pixel >= 0) & (pixel < layer.data.shape)).all():
-        number = layer.data[tuple(pixel)]
+    elif ((pixel >= 0) & (pixel < layer.level_shapes[0])).all():
+        number = int(read(layer).pixels[tuple(pixel.tolist())])
     else:
         return None
     pixel = np.delete(pixel[result.found.space.source_axes], result.axes)

@@ -7,6 +7,8 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from napari.utils.events import Event
 
+from napari_cc_kernels.common.types import Array
+
 from .edits import EditWatcher
 
 #: Marks, in its metadata, a layer that holds only what is in view, and so is no input for anything.
@@ -25,12 +27,11 @@ def insert_unselected(viewer: ViewerModel, position: int, layer: Layer) -> None:
 
 
 class Picture(NamedTuple):
-    data: np.ndarray
+    data: Array  # or a list of levels
     is_labels: bool
     #: Its values mean what the source's do, so it takes the source's contrast or colours.
     same_values: bool = True
-    #: An image of an RGB source has that colour axis too.
-    keeps_colour: bool = True
+    rgb: bool = False
 
 
 def looks_like(source: Layer, picture: Picture, options: dict[str, Any]) -> Layer:
@@ -39,14 +40,20 @@ def looks_like(source: Layer, picture: Picture, options: dict[str, Any]) -> Laye
     if picture.is_labels:
         if picture.same_values and isinstance(source, Labels):
             style = {"colormap": source.colormap, "opacity": source.opacity}
-        data = picture.data.view(np.uint8) if picture.data.dtype == bool else picture.data
-        return Labels(data, **style | options)
+        return labels_layer(picture.data, style | options)
     if isinstance(source, Image):
         style = {"colormap": source.colormap, "blending": source.blending}
         if picture.same_values:
             style |= {"contrast_limits": source.contrast_limits, "gamma": source.gamma}
-    rgb = picture.keeps_colour and getattr(source, "rgb", False)
-    return Image(picture.data, rgb=rgb, **style | options)
+    levels = isinstance(picture.data, list)
+    return Image(picture.data, rgb=picture.rgb, multiscale=levels, **style | options)
+
+
+def labels_layer(data: Array, options: dict[str, Any]) -> Labels:
+    """Lazy labels are computed on demand, so there is nothing in them to paint on."""
+    layer = Labels(data, multiscale=isinstance(data, list), **options)
+    layer.editable = isinstance(data, np.ndarray)
+    return layer
 
 
 class ResultLayers:

@@ -101,13 +101,13 @@ class CropPanel(Panel):
     def _show(self, source: Layer, resized: bool, outcome: tuple[Cutouts, Gallery | None]) -> None:
         cutouts, gallery = outcome
         if gallery is None:
-            picture = Picture(cutouts.pixels[0], cutouts.segmented)
+            picture = Picture(cutouts.pixels[0], cutouts.segmented, rgb=cutouts.rgb)
             placement = stretched(source, cutouts.boxes.starts[0], cutouts.stretch(0))
             self.add_result(source, "crop", picture, placement)
             return
         placement = placing.beside(source, resized=resized)
         layer = self.add_result(
-            source, "crops", Picture(gallery.pages, cutouts.segmented), placement
+            source, "crops", Picture(gallery.pages, cutouts.segmented, rgb=cutouts.rgb), placement
         )
         options = placement | {"name": f"{source.name} crop names"}
         self.results.show(source, placing.names_layer(gallery, cutouts.names, layer.ndim, options))

@@ -9,6 +9,7 @@ import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, LineEdit, SpinBox
 from napari.layers import Image, Labels, Layer
 
+from napari_cc_kernels.calling.arrays import accept
 from napari_cc_kernels.integral import integral_image
 from napari_cc_kernels.local import METHODS, box_mean, threshold_local
 
@@ -121,11 +122,11 @@ class IntegralPanel(Panel):
 
 def _integral(options: dict[str, Any], source: Source) -> Picture:
     """napari cannot show such sums in colour, so those of an RGB layer are of its luminance."""
-    return Picture(integral_image(_grey(source), **options), False, False, False)
+    return Picture(integral_image(_grey(source), **options), False, False)
 
 
 def _box_mean(options: dict[str, Any], source: Source) -> Picture:
-    return Picture(box_mean(source.pixels, **options), False)
+    return Picture(box_mean(source.pixels, **options), False, rgb=source.rgb)
 
 
 def _mask(options: dict[str, Any], source: Source) -> Picture:
@@ -133,4 +134,4 @@ def _mask(options: dict[str, Any], source: Source) -> Picture:
 
 
 def _grey(source: Source) -> np.ndarray:
-    return luminance(np.asarray(source.pixels)) if source.rgb else source.pixels
+    return luminance(accept(source.pixels, "the layer")) if source.rgb else source.pixels

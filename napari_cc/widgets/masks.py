@@ -66,10 +66,18 @@ class MasksPanel(Panel):
         for layer in layers:
             require_same_grid(widest, layer)
         work = partial(masks.compute, self._function(), list(map(read, layers)), self.device.value)
-        suffix = {"compare": f"{self.relation.value} {self.number.value}", "mask": "points"}
+        suffix = {"compare": f"{self.relation.value} {self.number.value}"}
         words = [suffix.get(name, name), *(layer.name for layer in layers[1:2])]
-        show = partial(self._show, name, layers[0], widest, " ".join(words))
-        return Job(layers, one_step("Computing", work), show)
+        first, title = layers[0], " ".join(words)
+        if name == "mask":
+            return Job(layers, one_step("Computing", work), partial(self._show_points, first))
+        keeps, rgb = name in _KEEPING_VALUES, read(first).rgb
+
+        def picture() -> Picture:
+            return Picture(work(), isinstance(first, Labels) or not keeps, keeps, keeps and rgb)
+
+        show = partial(self.add_result, first, title, placement=placement_of(widest))
+        return Job(layers, one_step("Computing", picture), show)
 
     def _function(self) -> Callable[..., Array]:
         name = self.operation.value
@@ -85,15 +93,10 @@ class MasksPanel(Panel):
         plain = {"not": masks.invert, "equal": masks.equal, "replace": masks.replace}
         return plain.get(name, masks.points)  # type: ignore[return-value]
 
-    def _show(self, name: str, first: Layer, widest: Layer, suffix: str, data: np.ndarray) -> None:
-        if name == "mask":
-            options = placement_of(first) | {"name": f"{first.name} {suffix}", "size": 1}
-            self.results.show(first, Points(data, ndim=first.ndim, border_width=0, **options))
-            self.runner.message.say(f"Added {len(data):,} points.")
-        else:
-            keeps = name in _KEEPING_VALUES
-            picture = Picture(data, isinstance(first, Labels) or not keeps, keeps)
-            self.add_result(first, suffix, picture, placement_of(widest))
+    def _show_points(self, mask: Layer, points: np.ndarray) -> None:
+        options = placement_of(mask) | {"name": f"{mask.name} points", "size": 1}
+        self.results.show(mask, Points(points, ndim=mask.ndim, border_width=0, **options))
+        self.runner.message.say(f"Added {len(points):,} points.")
 
     def _described(self) -> tuple[str, int]:
         return _OPERATIONS[self.operation.current_choice.lower()]

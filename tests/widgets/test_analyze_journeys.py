@@ -305,9 +305,10 @@ def test_a_late_filter_leaves_the_figures_out_of_date(panel, viewer, press, sett
     assert len(settled()) == 0
 
 
-def test_settings_come_back_with_their_layer(panel, viewer, click, press):
+def test_settings_come_back_with_their_layer(panel, viewer, qtbot, click, press):
     viewer.layers.remove(viewer.add_image(COINS))
     movie = viewer.add_image(BLOBS[::8], axis_labels=("a", "y", "x"))
+    qtbot.waitUntil(panel.segment.axes.boxes[0].native.isVisible)
     click(panel.segment.axes.boxes[0])
     click(panel.segment.split)
     press(panel)

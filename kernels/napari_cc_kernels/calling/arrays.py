@@ -13,7 +13,7 @@ from ..common.threads import for_slices
 from ..common.types import Array
 from . import memory
 from .arguments import as_dtype, is_integer
-from .lazy import as_dask, is_lazy
+from .lazy import as_dask, chunked, is_lazy
 
 _DLPACK_GPU = (2, 13)  # CUDA and CUDA managed memory
 _PIXEL_TYPES = "bool, an integer type, float16, float32 or float64"
@@ -89,11 +89,11 @@ def to_backend(array: Array, backend: ModuleType) -> Array:
 
 def to_host(array: Array) -> np.ndarray:
     """Loads a lazy array, if it fits."""
-    if type(array) is np.ndarray:
-        return array
+    if isinstance(array, np.ndarray | np.generic | int):
+        return array  # type: ignore[return-value]
     if is_lazy(array):
         memory.require(2 * array.nbytes, "Loading", array.shape, chunked=True)
-        return to_host(as_dask(array, "the array").compute())
+        return to_host(chunked("running").load(as_dask(array, "the array")))
     return cuda.transfer.download(array) if on_gpu(array) else array
 
 

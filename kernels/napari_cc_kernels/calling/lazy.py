@@ -23,9 +23,8 @@ def as_dask(array: Array, name: str) -> Array:
     import dask.array as da
 
     if not isinstance(array, da.Array):
-        array = da.from_array(
-            array, _joined(array.chunks, array.shape), name=False, inline_array=True
-        )
+        chunks = _joined(array.chunks, array.shape)
+        array = da.from_array(array, chunks, name=False, inline_array=True)
     if math.isnan(array.size):
         raise ValueError(f"{name} must have known chunk sizes: call its compute_chunk_sizes()")
     array = array.rechunk(tuple(tuple(filter(None, sizes)) or (0,) for sizes in array.chunks))

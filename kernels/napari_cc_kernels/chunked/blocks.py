@@ -36,6 +36,10 @@ def regions(chunks: Chunks) -> dict[Index, Region]:
     return dict(zip(indices, itertools.product(*parts), strict=True))
 
 
+def lazily(array: Array) -> da.Array:
+    return array if isinstance(array, da.Array) else da.from_array(array, name=False)
+
+
 def aligned(array: Array, like: da.Array) -> da.Array:
     """`array` in the chunks of `like`, and whole on any further axes."""
     chunks = (*like.chunks, *(-1,) * (array.ndim - like.ndim))
@@ -174,3 +178,20 @@ def mapped(
 
 def _anywhere(function: Callable[[Array], Array], block: Array, region: Region) -> Array:
     return function(block)
+
+
+def summed(function: Callable[[Array], np.ndarray], image: da.Array) -> np.ndarray:
+    """The sum of `function(chunk)` over all chunks, added in pairs so that few are held at once."""
+    name = new_name("sum")
+    keys: list[Any] = [(image.name, *index) for index in regions(image.chunks)]
+    tasks = {
+        (name, n): Task((name, n), partial(alone, function), TaskRef(key))
+        for n, key in enumerate(keys)
+    }
+    keys = list(tasks)
+    while len(keys) > 1:
+        pairs, keys = zip(keys[::2], keys[1::2], strict=False), keys[len(keys) & -2 :]
+        for pair in pairs:
+            keys.append((name, len(tasks)))
+            tasks[keys[-1]] = Task(keys[-1], np.add, *map(TaskRef, pair))
+    return run(HighLevelGraph.from_collections(name, tasks, dependencies=[image]), keys)[0]

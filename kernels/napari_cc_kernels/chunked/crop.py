@@ -9,13 +9,13 @@ from dask.task_spec import Task
 
 from ..common.types import Array
 from ..cutting import Sampling, Selection, cut
-from .blocks import Reader, lazy_array, new_name
+from .blocks import Reader, lazily, lazy_array, new_name
 from .running import alone
 
 
 def cut_lazily(image: Array, selection: Selection, sampling: Sampling, device: str) -> Any:
     spatial, picked = selection.spatial, selection.picked
-    arrays = [da.asarray(each) for each in (image, selection.labels) if each is not None]
+    arrays = [lazily(each) for each in (image, selection.labels) if each is not None]
     readers, image = [Reader(array) for array in arrays], arrays[0]
     kept = [axis for axis in range(image.ndim) if axis not in picked]
     stack, crops, tasks = new_name("crops"), [], {}

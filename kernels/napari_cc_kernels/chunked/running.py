@@ -6,8 +6,8 @@ from contextvars import ContextVar
 from typing import Any
 
 import dask.array as da
+import numpy as np
 from dask.base import get_scheduler
-from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 
 from ..common.threads import one_thread
@@ -55,8 +55,13 @@ def run(graph: HighLevelGraph, keys: Sequence[Any]) -> list[Any]:
     return list(get(tasks, keys, callbacks=[(None, None, None, after_task, None)]))
 
 
-def chunks_of(array: da.Array) -> list[Any]:
-    return run(array.dask, list(flatten(array.__dask_keys__())))
+def load(array: da.Array) -> Any:
+    """`array.compute()`, with progress."""
+    chunks = np.empty(array.numblocks, object)
+    keys = [(array.name, *index) for index in np.ndindex(array.numblocks)]
+    for key, chunk in zip(keys, run(array.dask, keys), strict=True):
+        chunks[key[1:]] = chunk
+    return np.block(chunks.tolist())
 
 
 @contextlib.contextmanager

@@ -198,7 +198,7 @@ class AnalyzePanel(Panel):
                 shown.show_objects(result)
 
         self.filtering.start(
-            one_step("Filtering", partial(filtered, found, recipe, copy=True)), show
+            one_step("Filtering", lambda: _ready(filtered(found, recipe, copy=True))), show
         )
 
     def _filters(self) -> dict[str, Any]:
@@ -335,8 +335,11 @@ def _running(analysis: Analysis) -> Steps[Result]:
         analysis.recipe = analysis.recipe.replace(deleted=(), deleted_from=None)
     for name in analysis.recipe.ranges.keys() - found.table.keys():
         raise ValueError(f"There is no column {name} now. Remove its range under Filter.")
-    result = yield from analysis.result()
-    _ = result.summary, result.fingerprint  # here, so that the window does not wait for them
+    return _ready((yield from analysis.result()))
+
+
+def _ready(result: Result) -> Result:
+    _ = result.summary, result.fingerprint, result.viewable  # so that the window need not wait
     return result
 
 

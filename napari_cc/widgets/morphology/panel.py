@@ -150,4 +150,6 @@ class MorphologyPanel(Panel):
 
 
 def _filtered(settings: Filter, source: Source) -> Picture:
-    return Picture(settings(source), source.segmented, settings.operation not in _DIFFERENCES)
+    return Picture(
+        settings(source), source.segmented, settings.operation not in _DIFFERENCES, source.rgb
+    )

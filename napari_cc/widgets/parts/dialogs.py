@@ -7,11 +7,12 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 
-def ask_for_file(parent: QWidget, title: str, name: str) -> Path | None:
+def ask_for_file(parent: QWidget, title: str, name: str, *, replaces: bool = True) -> Path | None:
     """A file to write. The dialog adds the suffix before it asks about replacing."""
     suffix = Path(name).suffix[1:]
     dialog = QFileDialog(parent, title, filter=f"{suffix.upper()} (*.{suffix})")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not replaces)
     dialog.setDefaultSuffix(suffix)
     dialog.selectFile(name)
     path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None

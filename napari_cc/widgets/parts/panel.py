@@ -11,6 +11,7 @@ from napari.layers import Layer
 from qtpy.QtWidgets import QOpenGLWidget
 
 from ...analysis.steps import Steps
+from ...analysis.viewing import viewable
 from ...layers.edits import EditWatcher
 from ...layers.geometry import placement_of
 from ...layers.results import Picture, ResultLayers, looks_like
@@ -23,7 +24,7 @@ class Job(NamedTuple):
     inputs: Sequence[Layer]
     steps: Steps[Any]
     #: Gets the steps' outcome, on the GUI thread.
-    on_done: Callable[[Any], None]
+    on_done: Callable[[Any], object]
 
 
 class Panel(Container):
@@ -55,7 +56,7 @@ class Panel(Container):
             self.runner.complain(str(error))
 
     def _start(self, job: Job) -> None:
-        self.runner.worker.start(job.steps, partial(self._finish, job))
+        self.runner.worker.start(_with_pictures_ready(job.steps), partial(self._finish, job))
         self._watchers = [EditWatcher(each, partial(self._abandon, each)) for each in job.inputs]
 
     def add_result(
@@ -95,3 +96,10 @@ class Panel(Container):
     def _stop_watching(self) -> None:
         while self._watchers:
             self._watchers.pop().close()
+
+
+def _with_pictures_ready(steps: Steps[Any]) -> Steps[Any]:
+    outcome = yield from steps
+    if not isinstance(outcome, Picture):
+        return outcome
+    return outcome._replace(data=viewable(outcome.data, outcome.rgb))

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QObject, Qt, Signal
 
+from napari_cc_kernels.chunked.running import watching
 from napari_cc_kernels.common.errors import GpuError
 
 from ...analysis.steps import Progress, Steps
@@ -55,7 +56,7 @@ class Worker(QObject):
         self._thread.submit(work)
 
     def cancel(self) -> None:
-        """The job stops after its current step."""
+        """The job stops after its current step, or chunk."""
         self._generation += 1
         self._set_busy(False)
 
@@ -66,9 +67,24 @@ class Worker(QObject):
             except RuntimeError:  # Qt has deleted us: the window is closed
                 self._generation += 1
 
+        progress = Progress("", 0)
+
+        def watch(done: float) -> None:
+            """Dask's passes are steps within a step."""
+            nonlocal progress
+            if generation != self._generation:
+                raise CancelledError
+            if round(done, 2) != progress.done:
+                progress = progress._replace(done=round(done, 2))
+                post(self._report, progress)
+
         try:
-            while generation == self._generation:
-                post(self._report, next(steps))
+            with watching(watch):
+                while generation == self._generation:
+                    progress = next(steps)
+                    post(self._report, progress)
+        except CancelledError:
+            pass
         except StopIteration as stop:
             post(self._finish, on_done, stop.value)
         except Exception as error:

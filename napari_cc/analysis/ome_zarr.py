@@ -1,0 +1,152 @@
+"""Write an image or labels as multiscale OME-Zarr, a chunk at a time."""
+
+import math
+import os
+import shutil
+import uuid
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_cc_kernels.calling.arguments import as_tuple, flag, per_axis
+from napari_cc_kernels.calling.arrays import accept, to_host
+from napari_cc_kernels.calling.axes import Axes, spatial_axes
+from napari_cc_kernels.calling.lazy import as_dask, chunked, is_lazy
+from napari_cc_kernels.common.regions import Surroundings
+from napari_cc_kernels.common.types import Array
+
+#: Levels are added until a plane is no wider than this.
+_COARSEST = 1024
+_CHUNK_SIDES = {2: (1024, 1024), 3: (32, 256, 256)}
+_ORDER = ("time", "channel", "space")
+
+
+def write_ome_zarr(
+    array: Array,
+    path: str | os.PathLike[str],
+    *,
+    labels: bool = True,
+    scale: float | Sequence[float] = 1,
+    translate: Sequence[float] | None = None,
+    units: str | Sequence[str | None] | None = None,
+    axes: Axes = None,
+    channel_axis: int | None = None,
+) -> None:
+    """Write a new multiscale OME-Zarr store, without loading a lazy array.
+
+    The store gets its name only once it is complete, and an existing one is never touched. Each
+    coarser level has every second pixel of the one before.
+
+    Parameters
+    ----------
+    array : array
+    path : path
+    labels : bool
+        Mark it as labels, and not as an image.
+    scale, translate, units : one for each axis of the array
+        Units are names such as "um" or "s". One scale or unit stands for all spatial axes.
+    axes : sequence of int, optional
+        The 2 or 3 spatial axes. One more axis can be time, and one `channel_axis`. They are stored
+        in OME's order: time, channel, space.
+    """
+    array, path, labels = accept(array, "array"), Path(path), flag("labels", labels)
+    described = _described_axes(array.ndim, axes, channel_axis, units)
+    is_space = np.array([axis["type"] == "space" for axis in described])
+    steps = np.array(per_axis("scale", scale, array.ndim, zero=False))
+    steps = steps if np.iterable(scale) else np.where(is_space, steps, 1.0)
+    origin = np.zeros(array.ndim) if translate is None else np.array(as_tuple(translate), float)
+    if origin.shape != steps.shape or array.size == 0:
+        raise ValueError(f"translate must have {array.ndim} numbers, and the array some pixels")
+    if labels and array.dtype.kind == "f":
+        raise TypeError(
+            f"labels must be integers, got {array.dtype}: pass labels=False for an image"
+        )
+    if path.exists():
+        raise FileExistsError(f"{path} exists, and a store is never replaced. Choose a new name.")
+    order = sorted(range(array.ndim), key=lambda axis: _ORDER.index(described[axis]["type"]))
+    array = array.astype(np.uint8) if array.dtype == bool else array
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.mkdir()
+        axes_in_order = [described[axis] for axis in order]
+        _write(array.transpose(order), draft, axes_in_order, steps[order], origin[order], labels)
+        draft.rename(path)
+    except OSError as error:
+        raise OSError(f"Cannot write {path}: {error.strerror or error}") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _described_axes(ndim: int, axes: Axes, channel_axis: int | None, units: Any) -> list[dict]:
+    import pint
+
+    channel = () if channel_axis is None else spatial_axes(channel_axis, ndim, "channel_axis")
+    others = [axis for axis in range(ndim) if axis not in channel]
+    space = sorted(spatial_axes(others if axes is None and len(others) <= 3 else axes, ndim))
+    time = [axis for axis in others if axis not in space]
+    if len(space) < 2 or len(time) > 1 or {*channel} & {*space}:
+        raise ValueError(
+            "OME-Zarr takes 2 or 3 spatial axes, and at most one each of time and channel, "
+            f"got {len(space)} spatial axes of {ndim}"
+        )
+    if units is None or isinstance(units, str):
+        units = [units if axis in space else None for axis in range(ndim)]
+    names = dict(zip(space, "zyx"[-len(space) :], strict=True))
+    registry, described = pint.get_application_registry(), []
+    for axis, unit in zip(range(ndim), units, strict=True):
+        kind = "space" if axis in space else "time" if axis in time else "channel"
+        described.append({"name": names.get(axis, kind[0]), "type": kind})
+        known = unit is not None and str(unit) in registry and kind != "channel"
+        if known and registry.Unit(unit).is_compatible_with("m" if kind == "space" else "s"):
+            described[-1]["unit"] = str(registry.Unit(unit)).replace("micron", "micrometer")
+    return described
+
+
+def _write(
+    array: Array,
+    folder: Path,
+    axes: list[dict],
+    steps: np.ndarray,
+    origin: np.ndarray,
+    labels: bool,
+) -> None:
+    import dask.array as da
+    import zarr
+    from ome_zarr.writer import add_metadata, write_multiscales_metadata
+
+    group, datasets = zarr.open_group(folder, mode="w"), []
+    count = sum(axis["type"] == "space" for axis in axes)
+    sides = (*(1,) * (array.ndim - count), *_CHUNK_SIDES[count])
+    array = array if is_lazy(array) else da.from_array(to_host(array), sides, name=False)
+    while True:
+        name, chunk = str(len(datasets)), tuple(map(min, sides, array.shape))
+        names = [axis["name"] for axis in axes]
+        level = group.create_array(
+            name, shape=array.shape, dtype=array.dtype, chunks=chunk, dimension_names=names
+        )
+        # Each task has whole chunks of the store to itself.
+        whole = tuple(
+            math.ceil(own / side) * side for own, side in zip(array.chunksize, chunk, strict=True)
+        )
+        chunked("blocks").gather(partial(_put, level), array.rechunk(whole))
+        moves = [
+            {"type": "scale", "scale": steps.tolist()},
+            {"type": "translation", "translation": origin.tolist()},
+        ]
+        datasets.append({"path": name, "coordinateTransformations": moves})
+        if max(array.shape[-2:]) <= _COARSEST:
+            break
+        strides = np.ones(array.ndim, int)
+        strides[-2:], strides[-count] = 2, 1 + (count == 2 or steps[-3] < 2 * steps[-1])
+        array = as_dask(level, "level")[tuple(slice(None, None, n) for n in strides.tolist())]
+        steps = steps * strides
+    if labels:
+        add_metadata(group, {"image-label": {}})
+    write_multiscales_metadata(group, datasets, axes=axes, name="labels" if labels else "image")
+
+
+def _put(level: Any, around: Surroundings, block: Array) -> None:
+    level[around.outer] = to_host(block)
