@@ -109,8 +109,8 @@ def label(
     return labels, Stats({n: c for n, c in found().table.items() if n.partition("-")[0] in kinds})
 
 
-def components(image: da.Array, touching: Touching, compact: bool = True) -> Census:
-    """The default table of the connected components."""
+def seam_graph(image: da.Array, touching: Touching) -> tuple[HighLevelGraph, list[Any]]:
+    """Two tasks for each chunk, and the keys of their outcomes."""
     layout, places = layout_of(image.shape, touching.axes), regions(image.chunks)
     pieces, seams = new_name("pieces"), new_name("seams")
     tasks = {}
@@ -123,8 +123,13 @@ def components(image: da.Array, touching: Touching, compact: bool = True) -> Cen
             (seams, *index), partial(alone, _join_seams, touching, near), *chunks
         )
     graph = HighLevelGraph.from_collections(seams, tasks, dependencies=[image])
-    each, pairs = zip(*run(graph, [(seams, *index) for index in places]), strict=True)
+    return graph, [(seams, *index) for index in places]
 
+
+def components(image: da.Array, touching: Touching, compact: bool = True) -> Census:
+    """The default table of the connected components."""
+    layout = layout_of(image.shape, touching.axes)
+    each, pairs = zip(*run(*seam_graph(image, touching)), strict=True)
     parts = joined(each)
     offsets = np.cumsum([-1, *(len(part["area"]) for part in each)])
     names = np.concatenate(pairs, axis=1)
