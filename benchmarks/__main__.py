@@ -11,11 +11,20 @@ from pathlib import Path
 
 import napari_cc as cc
 
-from . import crop, integral, labelling_cpu, labelling_gpu, morphology_cpu, morphology_gpu
+from . import (
+    analysis,
+    crop,
+    integral,
+    labelling_cpu,
+    labelling_gpu,
+    morphology_cpu,
+    morphology_gpu,
+    sweep,
+)
 from .harness import Outcome, Row, run_case
 from .inputs import Images
 
-_TOPICS = [labelling_cpu, labelling_gpu, morphology_cpu, morphology_gpu, integral, crop]
+_TOPICS = [labelling_cpu, labelling_gpu, morphology_cpu, morphology_gpu, integral, crop, analysis]
 ROWS: list[Row] = [row for topic in _TOPICS for row in topic.ROWS]
 #: A case this close to its floor has nothing left to gain.
 NEAR_FLOOR = 1.25
@@ -28,6 +37,7 @@ def main() -> int:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, help="our thread cap; peers keep every core")
     parser.add_argument("--seconds", type=float, default=0.3, help="timing per contender and case")
+    parser.add_argument("--sweep", action="store_true", help="awkward inputs, sorted by ratio")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", type=Path, help="also write every outcome to this file")
     options = parser.parse_args()
@@ -37,7 +47,7 @@ def main() -> int:
     images = Images(options.device, options.seed)
     print(f"{platform.machine()}, {cc.get_threads()} threads{_gpu_name(images)}")
     results: list[tuple[Row, list[Outcome]]] = []
-    for row in ROWS:
+    for row in sweep.ROWS if options.sweep else ROWS:
         if row.device == options.device and re.search(options.rows, row.name):
             print(f"\n{row.name:<40}  ours ms  peer ms  ratio floor ms memory  fastest peer")
             outcomes = []
@@ -49,6 +59,9 @@ def main() -> int:
 
     _print_summary(results)
     everything = [outcome for _, outcomes in results for outcome in outcomes]
+    print("\nThe lowest ratios:")
+    for outcome in sorted(everything, key=lambda each: each.ratio)[: None if options.sweep else 10]:
+        _print_case(dataclasses.replace(outcome, case=f"{outcome.row}: {outcome.case}"))
     if options.json:
         options.json.write_text(json.dumps(list(map(dataclasses.asdict, everything)), indent=1))
     return int(any(outcome.disagreeing for outcome in everything))

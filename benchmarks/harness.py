@@ -116,7 +116,7 @@ def _floor(source: Array, outputs: list[Array]) -> Call:
     """One read of the input and one write of fresh outputs, on the side where each lies."""
     on_host = sum(a.nbytes for a in outputs if isinstance(a, np.ndarray))
     on_gpu = sum(a.nbytes for a in outputs) - on_host
-    raw = source.ravel().view(np.uint8)
+    raw = source.ravel("A" if isinstance(source, np.ndarray) else "C").view(np.uint8)
 
     def touch_host(read: np.ndarray) -> Array:
         fresh = np.empty(on_host, np.uint8)

@@ -14,10 +14,11 @@ from .inputs import Array
 
 def _fitting_int32(image: Array) -> Array:
     """The peers' sums are int32, and wrap silently."""
-    return image // (255 * image.size // 2**31 + 1)
+    image //= 255 * image.size // 2**31 + 1
+    return image
 
 
-def _integral_on_cpu(image: Array) -> Case:
+def integral_on_cpu(image: Array) -> Case:
     opencv = library("cv2")
     if image.dtype == np.uint8:
         image, dtype, depth = _fitting_int32(image), "i4", opencv.CV_32S
@@ -39,7 +40,7 @@ def _integral_on_gpu(image: Array) -> Case:
     return Case(image, partial(cc.integral_image, image, dtype="i4", padded=True), peers)
 
 
-def _sauvola(image: Array, size: int) -> Case:
+def sauvola(image: Array, size: int) -> Case:
     on_host = isinstance(image, np.ndarray)
     name, module = ("scikit-image", "skimage") if on_host else ("cuCIM", "cucim.skimage")
     level = partial(library(f"{module}.filters").threshold_sauvola, image, size, r=128)
@@ -62,9 +63,9 @@ _PAGES = greys(
 )
 
 ROWS = [
-    Row("integral image", "cpu", 2, over(_PLANES, _integral_on_cpu)),
-    Row("Sauvola, 15 wide", "cpu", 10, over(_PAGES, partial(_sauvola, size=15))),
-    Row("Sauvola, 101 wide", "cpu", 10, over(_PAGES, partial(_sauvola, size=101))),
+    Row("integral image", "cpu", 2, over(_PLANES, integral_on_cpu)),
+    Row("Sauvola, 15 wide", "cpu", 10, over(_PAGES, partial(sauvola, size=15))),
+    Row("Sauvola, 101 wide", "cpu", 10, over(_PAGES, partial(sauvola, size=101))),
     Row("integral image", "cuda", 5, over(_LARGE, _integral_on_gpu)),
-    Row("Sauvola, 15 wide", "cuda", None, over(_LARGE, partial(_sauvola, size=15))),
+    Row("Sauvola, 15 wide", "cuda", None, over(_LARGE, partial(sauvola, size=15))),
 ]

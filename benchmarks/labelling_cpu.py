@@ -24,7 +24,7 @@ def _same_frames(ours: Array, theirs: list[Array]) -> bool:
     return _same_objects(ours, np.where(theirs, theirs + offsets, 0))
 
 
-def _label_2d(mask: Array) -> Case:
+def label_2d(mask: Array) -> Case:
     opencv, cc3d = library("cv2"), library("cc3d")
     if mask.ndim == 3:
         peer = Peer(
@@ -49,7 +49,7 @@ def _same_as_opencv(ours: tuple[Array, cc.Stats], theirs: tuple[Any, ...]) -> bo
     return equal(our_table, table[ids[1:]]) and np.allclose(our_centroids, centroids[ids[1:]])
 
 
-def _label_with_stats_2d(mask: Array) -> Case:
+def label_with_stats_2d(mask: Array) -> Case:
     opencv = library("cv2").connectedComponentsWithStats
     if mask.ndim == 3:
         ours = partial(cc.label_with_stats, mask, axes=(1, 2), device="cpu")
@@ -62,7 +62,7 @@ def _label_with_stats_2d(mask: Array) -> Case:
     return Case(mask, partial(cc.label_with_stats, mask, device="cpu"), {"OpenCV": peer})
 
 
-def _label_3d(image: Array, binary: bool) -> Case:
+def label_3d(image: Array, binary: bool) -> Case:
     peer = partial(library("cc3d").connected_components, image, binary_image=binary)
     return Case(image, partial(_label, image), {"cc3d": Peer(peer, _same_objects)})
 
@@ -78,7 +78,7 @@ def _same_as_cc3d(ours: cc.Stats, theirs: dict[str, Array]) -> bool:
     )
 
 
-def _measure(image: Array) -> Case:
+def measure(image: Array) -> Case:
     labels = _label(image).view(np.uint32)
     peer = partial(library("cc3d").statistics, labels, no_slice_conversion=True)
     return Case(
@@ -124,13 +124,13 @@ def _planes_and_frames(images: Images) -> Iterator[Named]:
 
 
 ROWS = [
-    Row("label 2D", "cpu", 2, over(_planes_and_frames, _label_2d)),
-    Row("label with stats, 2D", "cpu", 4, over(_planes_and_frames, _label_with_stats_2d)),
-    Row("label 3D", "cpu", 3, over(Images.masks_3d, partial(_label_3d, binary=True))),
+    Row("label 2D", "cpu", 2, over(_planes_and_frames, label_2d)),
+    Row("label with stats, 2D", "cpu", 4, over(_planes_and_frames, label_with_stats_2d)),
+    Row("label 3D", "cpu", 3, over(Images.masks_3d, partial(label_3d, binary=True))),
     Row(
-        "label 3D by value", "cpu", 2, over(Images.many_values_3d, partial(_label_3d, binary=False))
+        "label 3D by value", "cpu", 2, over(Images.many_values_3d, partial(label_3d, binary=False))
     ),
-    Row("measure 2D", "cpu", 5, over(Images.masks_2d, _measure)),
-    Row("measure 3D", "cpu", 5, over(Images.masks_3d, _measure)),
+    Row("measure 2D", "cpu", 5, over(Images.masks_2d, measure)),
+    Row("measure 3D", "cpu", 5, over(Images.masks_3d, measure)),
     Row("measure intensity and shape", "cpu", 20, over(_objects, measure_in_full)),
 ]

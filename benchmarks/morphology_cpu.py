@@ -35,7 +35,7 @@ def _grey_2d(images: Images) -> Iterator[Named]:
     yield "1000 frames of 64²", partial(images.grey, (1000, 64, 64), "u2")
 
 
-def _beside_opencv(image: Array, footprint: Array, operation: str = "erode") -> Case:
+def beside_opencv(image: Array, footprint: Array, operation: str = "erode") -> Case:
     name = {"white_tophat": "MORPH_TOPHAT", "erode": "MORPH_ERODE"}[operation]
     opencv, kernel = library("cv2"), footprint.view(np.uint8)
     pixels = image.view(np.uint8) if image.dtype == bool else image
@@ -68,7 +68,7 @@ def _diplib(image: Array, footprint: Array) -> Peer:
     return Peer(lambda: np.asarray(dip.Erosion(source, element)), equal)
 
 
-def _mask_3d(mask: Array, footprint: Array) -> Case:
+def mask_3d(mask: Array, footprint: Array) -> Case:
     scipy = Peer(partial(ndimage.binary_erosion, mask, footprint, border_value=1), equal)
     ours = partial(cc.erode, mask, footprint, device="cpu")
     return Case(mask, ours, {"SciPy": scipy, "DIPlib": _diplib(mask, footprint)})
@@ -79,7 +79,7 @@ def _grey_3d(images: Images) -> Iterator[Named]:
         yield f"{dtype} {size}³", partial(images.grey, (size,) * 3, dtype)
 
 
-def _volume(image: Array, footprint: Array) -> Case:
+def volume(image: Array, footprint: Array) -> Case:
     ours = partial(cc.erode, image, footprint, device="cpu")
     return Case(image, ours, {"DIPlib": _diplib(image, footprint)})
 
@@ -95,7 +95,7 @@ def _holed(images: Images) -> Iterator[Named]:
     yield "blobs 256³", partial(images.blobs, (256,) * 3)
 
 
-def _fill_holes(mask: Array) -> Case:
+def fill_holes(mask: Array) -> Case:
     peer = Peer(partial(ndimage.binary_fill_holes, mask), lambda a, b: equal(a != 0, b))
     return Case(mask, partial(cc.fill_holes, mask, device="cpu"), {"SciPy": peer})
 
@@ -110,14 +110,14 @@ def _one_image(images: Images) -> Iterator[Named]:
 
 
 _BOXES = [("box", radius) for radius in (3, 15, 63, 255)]
-_tophat = partial(_beside_opencv, operation="white_tophat")
+_tophat = partial(beside_opencv, operation="white_tophat")
 
 ROWS = [
-    Row("erode mask 2D", "cpu", 5, with_footprints(_masks_2d, _FOOTPRINTS_2D, _beside_opencv)),
-    Row("erode grey 2D", "cpu", 2.5, with_footprints(_grey_2d, _FOOTPRINTS_2D, _beside_opencv)),
-    Row("erode mask 3D", "cpu", 10, with_footprints(_masks_3d, _FOOTPRINTS_3D, _mask_3d)),
-    Row("erode grey 3D", "cpu", 10, with_footprints(_grey_3d, _FOOTPRINTS_3D, _volume)),
-    Row("erode, growing boxes", "cpu", None, with_footprints(_one_image, _BOXES, _beside_opencv)),
+    Row("erode mask 2D", "cpu", 5, with_footprints(_masks_2d, _FOOTPRINTS_2D, beside_opencv)),
+    Row("erode grey 2D", "cpu", 2.5, with_footprints(_grey_2d, _FOOTPRINTS_2D, beside_opencv)),
+    Row("erode mask 3D", "cpu", 10, with_footprints(_masks_3d, _FOOTPRINTS_3D, mask_3d)),
+    Row("erode grey 3D", "cpu", 10, with_footprints(_grey_3d, _FOOTPRINTS_3D, volume)),
+    Row("erode, growing boxes", "cpu", None, with_footprints(_one_image, _BOXES, beside_opencv)),
     Row("top-hat, radius 50", "cpu", None, with_footprints(_backgrounds, [("ball", 50)], _tophat)),
-    Row("fill holes", "cpu", 20, over(_holed, _fill_holes)),
+    Row("fill holes", "cpu", 20, over(_holed, fill_holes)),
 ]

@@ -192,7 +192,9 @@ def box_sum(table: Array, boxes: Array, *, axes: Axes = None) -> Array:
         corners.append(Corner(rows, tuple(places[rows].T - 1), sum(starts) % 2 == 1))
     if is_lazy(table):
         return chunked("integral").box_sum(moved, corners, shape, wide)
-    values = [moved[tuple(like(table, each.copy()) for each in corner.index)] for corner in corners]
+    values = [
+        moved[tuple(like(table, each.copy()) for each in corner.places)] for corner in corners
+    ]
     return corner_sums(corners, shape, wide, values)
 
 
@@ -200,7 +202,7 @@ class Corner(NamedTuple):
     """The same corner of every box that has it inside the table."""
 
     rows: np.ndarray
-    index: tuple[np.ndarray, ...]
+    places: tuple[np.ndarray, ...]
     subtracts: bool
 
 

@@ -117,7 +117,8 @@ def _write(
     import zarr
     from ome_zarr.writer import add_metadata, write_multiscales_metadata
 
-    group, datasets = zarr.open_group(folder, mode="w"), []
+    group = zarr.open_group(folder, mode="w")
+    datasets: list[dict] = []
     count = sum(axis["type"] == "space" for axis in axes)
     sides = (*(1,) * (array.ndim - count), *_CHUNK_SIDES[count])
     array = array if is_lazy(array) else da.from_array(to_host(array), sides, name=False)

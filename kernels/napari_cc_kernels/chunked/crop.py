@@ -9,7 +9,7 @@ from dask.task_spec import Task
 
 from ..common.types import Array
 from ..cutting import Sampling, Selection, cut
-from .blocks import Reader, lazily, lazy_array, new_name
+from .blocks import Chunks, Reader, lazily, lazy_array, new_name
 from .running import alone
 
 
@@ -58,11 +58,11 @@ def cut_lazily(image: Array, selection: Selection, sampling: Sampling, device: s
         )
         regions = [region, tuple(parts[axis] for axis in sorted(parts))]
         blocks = [reader.task(part) for reader, part in zip(readers, regions, strict=False)]
-        key = (stack, number) if sampling.size else (new_name("crop"),)
+        key: tuple[Any, ...] = (stack, number) if sampling.size else (new_name("crop"),)
         key += (0,) * len(kept)
         tasks[key] = Task(key, partial(alone, _cut_one, own, sampling, device), *blocks)
         if sampling.size is None:
-            chunks = tuple((n,) for n in shape_of(abs(stops - starts)))
+            chunks: Chunks = tuple((n,) for n in shape_of(abs(stops - starts)))
             crops.append(
                 lazy_array(key[0], {key: tasks[key]}, chunks, sampling.fill.dtype, *arrays)
             )

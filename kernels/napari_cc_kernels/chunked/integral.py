@@ -110,7 +110,7 @@ def box_sum(
 ) -> da.Array:
     """Only the chunks that hold a corner are computed."""
     values = [
-        table.vindex[corner.index] if len(corner.rows) else np.empty((0, *shape[1:]), table.dtype)
+        table.vindex[corner.places] if len(corner.rows) else np.empty((0, *shape[1:]), table.dtype)
         for corner in corners
     ]
     sums = dask.delayed(partial(corner_sums, corners, shape, dtype))(values)

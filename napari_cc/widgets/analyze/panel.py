@@ -112,14 +112,14 @@ class AnalyzePanel(Panel):
     def use_recipe(self, recipe: Recipe) -> bool:
         """Set the controls, or else say why that cannot be done."""
         try:
-            self._load(recipe)
+            self._set_controls(recipe)
         except EXPLAINED as error:
             self.runner.complain(f"Cannot use this recipe here. {error}")
             return False
         self._on_segmenting()
         return True
 
-    def _load(self, recipe: Recipe) -> None:
+    def _set_controls(self, recipe: Recipe) -> None:
         source = read(chosen(self.layer), self.viewer)
         if recipe.segmented not in (None, source.segmented):
             kind = "a Labels" if recipe.segmented else "an Image"
@@ -288,7 +288,9 @@ class AnalyzePanel(Panel):
             self._load_filters(shown.result.recipe)
         else:
             with contextlib.suppress(*EXPLAINED):  # the status line then says that they differ
-                self._load(shown.result.recipe.replace(prefer_own_spacing=shown.source_edited))
+                self._set_controls(
+                    shown.result.recipe.replace(prefer_own_spacing=shown.source_edited)
+                )
         self._count_grey_values()
         self._follow(shown)
 
