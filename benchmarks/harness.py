@@ -57,7 +57,7 @@ class Outcome:
 
 
 def run_case(row: Row, name: str, case: Case, seconds: float) -> Outcome:
-    clock = _gpu_clock if row.device == "cuda" else _clock
+    timer = _gpu_clock if row.device == "cuda" else clock
     result = case.ours()
     disagreeing = [key for key, peer in case.peers.items() if not peer.agrees(result, peer.call())]
     outputs = list(_arrays_in(result))
@@ -65,7 +65,7 @@ def run_case(row: Row, name: str, case: Case, seconds: float) -> Outcome:
     written = sum(array.nbytes for array in outputs)
     del result, outputs
     calls = {"": case.ours, "floor": floor} | {key: peer.call for key, peer in case.peers.items()}
-    times = _interleaved(calls, clock, seconds)
+    times = interleaved(calls, timer, seconds)
     fastest = min(case.peers, key=times.__getitem__)
     extra = max(_peak_bytes(case.ours, row.device) - written, 0)
     memory = extra / (case.source.nbytes + written)
@@ -74,7 +74,7 @@ def run_case(row: Row, name: str, case: Case, seconds: float) -> Outcome:
     )
 
 
-def _clock(call: Call) -> float:
+def clock(call: Call) -> float:
     start = time.perf_counter()
     result = call()  # noqa: F841  (freed after the clock is read)
     return (time.perf_counter() - start) * 1e3
@@ -85,10 +85,10 @@ def _gpu_clock(call: Call) -> float:
 
     wait = cupy.cuda.runtime.deviceSynchronize
     wait()
-    return _clock(lambda: (call(), wait()))
+    return clock(lambda: (call(), wait()))
 
 
-def _interleaved(
+def interleaved(
     calls: Mapping[str, Call], clock: Callable[[Call], float], seconds: float
 ) -> dict[str, float]:
     """Take turns three times, so that a slow spell of the machine falls on all alike."""

@@ -28,6 +28,7 @@ from .operations import label as label
 from .operations import label_with_stats as label_with_stats
 from .operations import measure as measure
 from .operations import opening as opening
+from .operations import release_memory as release_memory
 from .operations import set_threads as set_threads
 from .operations import threshold_local as threshold_local
 from .operations import white_tophat as white_tophat

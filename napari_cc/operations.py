@@ -1,5 +1,6 @@
 """The kernel layer's public names, gathered for the lazy `napari_cc` namespace."""
 
+from napari_cc_kernels.calling.devices import release_memory
 from napari_cc_kernels.cleanup import clear_border, fill_holes, keep_labels
 from napari_cc_kernels.common.errors import GpuError, GpuFallbackWarning, TooLargeError
 from napari_cc_kernels.common.threads import get_threads, set_threads
@@ -49,6 +50,7 @@ __all__ = [
     "label_with_stats",
     "measure",
     "opening",
+    "release_memory",
     "set_threads",
     "threshold_local",
     "white_tophat",

@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_cc_kernels.calling import memory
 from napari_cc_kernels.calling.arrays import accept, like, on_gpu, to_host
+from napari_cc_kernels.calling.devices import to_gpu
 from napari_cc_kernels.calling.lazy import is_lazy
 from napari_cc_kernels.cleanup import fill_holes, paint_rows
 from napari_cc_kernels.common.types import Array
@@ -128,6 +129,8 @@ class Analysis:
     @_step
     def grey(self) -> Steps[Array]:
         image, recipe = (yield from self.smoothed()), self.recipe
+        if recipe.device == "cuda" and isinstance(image, np.ndarray):
+            image = to_gpu(image)  # where it stays until the labels are measured
         if not (recipe.background and self.is_thresholded):
             return image
         yield Progress("Removing the background", 0.2)
@@ -184,7 +187,7 @@ class Analysis:
     def labels(self) -> Steps[Array]:
         labels, recipe = (yield from self.cleaned()), self.recipe
         if labels.dtype.kind != "b" and not (recipe.relabel or recipe.split):
-            return labels.astype(labels.dtype.newbyteorder("="))
+            return labels.astype(labels.dtype.newbyteorder("="))  # a copy
         yield Progress("Labelling", 0.5)
         labels = label(labels, connectivity=recipe.connectivity, **self._where)
         if recipe.split:
@@ -215,7 +218,8 @@ class Analysis:
             unit=recipe.unit,
             **self._where,
         )
-        return Found(labels, table, level, space)
+        is_visiting = on_gpu(labels) and not on_gpu(self.source.pixels)
+        return Found(to_host(labels) if is_visiting else labels, table, level, space)
 
     def result(self) -> Steps[Result]:
         found = yield from self.found()

@@ -111,7 +111,8 @@ def filtered(found: Found, recipe: Recipe, *, copy: bool) -> Result:
     if keep.all():
         return Result(found.labels.copy() if copy else found.labels, table, recipe, found)
     ids = table["label"].astype(found.labels.dtype) * keep
-    labels = paint_rows(found.labels, ids, found.space.axes, recipe.device)
+    device = "cpu" if isinstance(found.labels, np.ndarray) else recipe.device
+    labels = paint_rows(found.labels, ids, found.space.axes, device)
     return Result(labels, table.take(keep), recipe, found)
 
 

@@ -10,10 +10,11 @@ from skimage import filters
 
 from napari_cc_kernels.calling.arrays import to_host
 from napari_cc_kernels.calling.lazy import chunked, is_lazy
+from napari_cc_kernels.common.pixels import unsigned_like
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.local import box_mean, threshold_local
 
-from .source import blocks
+from .source import blocks, in_shares
 
 AUTOMATIC = ("otsu", "li", "yen", "triangle", "isodata", "mean")
 LOCAL = ("local_mean", "niblack", "sauvola")
@@ -79,28 +80,50 @@ def _bin_width(low: int, high: int) -> int:
 
 
 def _bounds(image: Array) -> list[Any]:
-    return [end.item() for part in _finite_values(image) for end in (part.min(), part.max())]
+    """The least and the greatest finite value, if there are any."""
 
+    def ends(parts: list[Array]) -> list[Any]:
+        found = []
+        for part in parts:
+            own = [part.min().item(), part.max().item()] if part.size else []
+            if not all(map(math.isfinite, own)):
+                own = ends([part[np.isfinite(part)]])
+            found += own
+        return found
 
-def _block_bounds(around: object, block: Array) -> list[Any]:
-    bounds = _bounds(block)
+    bounds = [end for share in in_shares(ends, image, 0.2) for end in share]
     return bounds and [min(bounds), max(bounds)]
 
 
+def _block_bounds(around: object, block: Array) -> list[Any]:
+    return _bounds(block)
+
+
 def _counts(low: Any, high: Any, image: Array) -> np.ndarray:
-    values = _finite_values(image)
-    if image.dtype.kind == "f":
-        span, bins = high / 2 - low / 2, _FLOAT_BINS  # halved, so that it cannot overflow
-        numbers = ((part.astype(float) / 2 - low / 2) / span * bins for part in values)
-    else:
-        width = _bin_width(low, high)
-        bins = (high - low) // width + 1
-        # Differences wrap around in uint64, which leaves them exact.
-        numbers = (part.astype(np.uint64) - low % 2**64 for part in values)
-        numbers = numbers if width == 1 else (part // width for part in numbers)
-    counts = np.zeros(bins + 1, np.int64)
-    for each in numbers:
-        counts += to_host(np.bincount(each.astype(np.intp), minlength=bins + 1))
+    is_float = image.dtype.kind == "f"
+    bins = _FLOAT_BINS if is_float else (high - low) // _bin_width(low, high) + 1
+
+    def numbers(part: Array) -> Array:
+        if is_float:
+            values = (part if (finite := np.isfinite(part)).all() else part[finite]).astype(float)
+            values *= 0.5  # halved, so that differences cannot overflow
+            values -= low / 2
+            values /= high / 2 - low / 2
+            values *= bins
+            return values.astype(np.intp)
+        # Differences wrap around in the unsigned type, which leaves them exact.
+        bits = unsigned_like(part.dtype)
+        offsets = part.astype(bits, copy=False) - bits.type(low % 2 ** (8 * bits.itemsize))
+        offsets = offsets if bins > high - low else offsets // _bin_width(low, high)
+        return offsets if bits.itemsize < 8 else offsets.view(np.int64)
+
+    def count(parts: list[Array]) -> np.ndarray:
+        counts = np.zeros(bins + 1, np.int64)
+        for each in (numbers(part).ravel() for part in parts):
+            counts += to_host(np.bincount(each, minlength=bins + 1)) if each.size else 0
+        return counts
+
+    counts = np.sum(in_shares(count, image, 2), axis=0)
     counts[-2] += counts[-1]
     return counts[:-1]
 

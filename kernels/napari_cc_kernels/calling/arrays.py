@@ -83,7 +83,7 @@ def to_backend(array: Array, backend: ModuleType) -> Array:
         return cpu.jit.read_only(cuda.transfer.download(array)) if backend is cpu else array
     flags = array.flags
     if not (flags.c_contiguous and flags.aligned and array.dtype.isnative):
-        array = array.astype(array.dtype.newbyteorder("="), order="C")
+        array = cpu.copying.contiguous(array)
     return cpu.jit.read_only(array) if backend is cpu else cuda.transfer.upload(array)
 
 

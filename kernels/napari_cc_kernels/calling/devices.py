@@ -13,7 +13,7 @@ from ..common.threads import get_threads
 from ..common.types import Array
 from . import memory
 from .arguments import choice
-from .arrays import on_gpu
+from .arrays import on_gpu, to_backend
 from .demand import Demand
 
 Result = TypeVar("Result")
@@ -25,6 +25,8 @@ _CUDA_START = 2e9
 _CUDA_CALL = 1e6
 _COPY_ONE_BYTE = 0.115  # through a pinned buffer, on one thread
 _SEND_ONE_BYTE = 0.011  # the least that any number of threads achieves
+
+_MOST_IDLE_BYTES = 2**31
 
 _cuda_started = False
 _cuda_failed = False
@@ -53,6 +55,21 @@ def dispatch(
     return work(cpu)
 
 
+def to_gpu(array: Array) -> Array:
+    """Upload a host array, with the errors of ``device="cuda"``."""
+    return _on_gpu(lambda backend: to_backend(array, backend), array, Demand("Uploading", 0, 0, 0))
+
+
+def release_memory() -> None:
+    """Give back the GPU memory and the pinned buffers that are kept for reuse.
+
+    That includes all of CuPy's memory pool that no array is using.
+    """
+    if _cuda_started:
+        cuda.transfer.drop_buffers()
+        cuda.device.trim_pool(0)
+
+
 def _gpu_is_faster(source: Array, demand: Demand) -> bool:
     """For a host array. Both back ends read and write host memory, so only the rest is compared."""
     threads = get_threads()
@@ -71,6 +88,8 @@ def _on_gpu(work: Callable[[ModuleType], Result], source: Array, demand: Demand)
     try:
         with cuda.device.using(source):
             result = work(cuda)
+            if not on_gpu(source):  # the caller may know nothing of CuPy's pool
+                cuda.device.trim_pool(_MOST_IDLE_BYTES)
     except GpuError:
         _cuda_failed = True
         raise

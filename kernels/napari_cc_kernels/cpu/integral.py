@@ -102,5 +102,6 @@ def _write_running_sum(columns: Array, row: Array) -> None:
         sums = simd.running_sum(simd.load(columns, x, _LANES))
         simd.store(row, x, simd.plus(sums, carry))
         carry = simd.plus(carry, simd.last(sums))
-    for x in range(whole, len(row)):
-        row[x] = columns[x] + row[x - 1] if x else columns[x]
+    total = row[unsigned(whole - 1)] if whole else cast(row, 0)
+    for x in range(unsigned(whole), unsigned(len(row))):
+        row[x] = total = cast(row, total + columns[x])

@@ -56,6 +56,12 @@ def wait() -> None:
         arrays().cuda.get_current_stream().synchronize()
 
 
+def trim_pool(most_idle: int) -> None:
+    """Free the unused blocks of CuPy's pool, if they exceed `most_idle` bytes."""
+    if not SIMULATED and (pool := arrays().get_default_memory_pool()).free_bytes() > most_idle:
+        pool.free_all_blocks()
+
+
 def most_shared_bytes() -> int:
     """The shared memory that one block can have on the current GPU."""
     return 2**16 if SIMULATED else arrays().cuda.Device().attributes["MaxSharedMemoryPerBlockOptin"]

@@ -5,6 +5,7 @@ go through small pinned buffers, on several threads. Results are ordinary arrays
 be quicker still, but they cannot be swapped out and a forked child cannot read them.
 """
 
+import contextlib
 import queue
 from collections.abc import Callable
 from typing import Any
@@ -67,6 +68,12 @@ def download(array: Array) -> np.ndarray:
 
     _in_chunks(fetch, result, contiguous(array))
     return result
+
+
+def drop_buffers() -> None:
+    with contextlib.suppress(queue.Empty):
+        while True:
+            _idle_buffers.get_nowait()
 
 
 def _in_chunks(

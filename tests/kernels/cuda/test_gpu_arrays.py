@@ -1,5 +1,7 @@
 """What only a real GPU can show: its arrays, streams, transfers and memory."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -126,3 +128,39 @@ def test_a_full_gpu(cupy, monkeypatch):
             cc.label(MASK, device="cuda")
         with pytest.warns(cc.GpuFallbackWarning):
             np.testing.assert_array_equal(cc.label(MASK), LABELS)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"threshold": "sauvola", "smoothing": 1},
+        {"background": 9, "split": 1, "threshold": "li"},
+    ],
+)
+def test_analyze_moves_a_host_image_once_each_way(monkeypatch, settings):
+    image = (LABELS % 5 * 50).astype("u1")
+    recipe = cc.Recipe(opening=1, fill_holes=True, exclude_borders=0, **settings)
+    expected, moves = cc.analyze(image, recipe), []
+
+    def counted(move, array):
+        moves.extend([move.__name__] * (array.size == image.size))
+        return move(array)
+
+    for move in (transfer.upload, transfer.download):
+        monkeypatch.setattr(transfer, move.__name__, partial(counted, move))
+    result = cc.analyze(image, recipe.replace(device="cuda"))
+    assert moves == ["upload", "download"] * (1 + bool(recipe.split))
+    assert result.table == expected.table
+    np.testing.assert_array_equal(result.labels, expected.labels, strict=True)
+
+
+def test_memory_is_given_back(cupy, monkeypatch):
+    pool, mask = cupy.get_default_memory_pool(), np.ones((4000, 4000), bool)
+    cc.label(mask, device="cuda")
+    held = pool.total_bytes()
+    cc.release_memory()
+    assert (pool.total_bytes() <= held - 4 * mask.size, transfer._idle_buffers.qsize()) == (True, 0)
+    monkeypatch.setattr(devices, "_MOST_IDLE_BYTES", 2**20)
+    cc.label(mask, device="cuda")
+    assert pool.total_bytes() <= held - 4 * mask.size

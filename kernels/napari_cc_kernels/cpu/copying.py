@@ -1,0 +1,62 @@
+"""Make a contiguous copy of an array, on all threads."""
+
+import numpy as np
+
+from ..common.bits import unsigned
+from ..common.pixels import unsigned_like
+from ..common.threads import WORTH_A_THREAD, run_all, split, threads_for
+from ..common.types import Array
+from .jit import kernel, read_only
+
+_COPY_ONE_ITEM = 0.5  # nanoseconds, roughly
+_TILE = 64
+
+
+def contiguous(array: np.ndarray) -> np.ndarray:
+    """In C order, aligned and in native byte order."""
+    dtype, cost = array.dtype.newbyteorder("="), array.size * _COPY_ONE_ITEM
+    if cost < WORTH_A_THREAD:
+        return array.astype(dtype, order="C")
+    copy, parts = np.empty(array.shape, dtype), 4 * threads_for(cost)
+    source, target = array.squeeze(), copy.squeeze()
+    fastest = int(np.abs(source.strides).argmin())
+    is_turned = fastest < source.ndim - 1 and source.shape[fastest] >= _TILE // 4
+    if is_turned and source.ndim <= 4 and array.dtype.isnative and array.flags.aligned:
+        bits, lead = unsigned_like(dtype), (None,) * (4 - source.ndim)
+        source, target = (np.moveaxis(a.view(bits), fastest, -2)[lead] for a in (source, target))
+        rows = target.size // target.shape[2] // target.shape[3] * -(-target.shape[2] // _TILE)
+        source = read_only(source)
+        run_all(
+            lambda part: _turn(source, target, np.empty((_TILE, _TILE), bits), part),
+            split(rows, parts),
+            cost,
+        )
+    else:
+        axis = int(np.argmax(np.minimum(source.shape, parts)))
+        source, target = source.swapaxes(0, axis), target.swapaxes(0, axis)
+        slabs = [slice(*part) for part in split(len(source), parts)]
+        run_all(lambda slab: np.copyto(target[slab], source[slab]), slabs, cost)
+    return copy
+
+
+@kernel
+def _turn(source: Array, target: Array, tile: Array, part: tuple[int, int]) -> None:
+    """The source runs along axis 2 and the target along axis 3, so both go through a small tile.
+
+    NumPy's own copy would take a cache miss for each item of one of them.
+    """
+    _, planes, height, width = target.shape
+    bands = -(-height // _TILE)
+    for task in range(*part):
+        (frame, plane), top = divmod(task // bands, planes), task % bands * _TILE
+        rows = min(_TILE, height - top)
+        for left in range(0, width, _TILE):
+            columns = min(_TILE, width - left)
+            for x in range(columns):
+                line = source[frame, plane, top:, left + x]
+                for y in range(unsigned(rows)):
+                    tile[unsigned(x), y] = line[y]
+            for y in range(rows):
+                row = target[frame, plane, top + y, left:]
+                for x in range(unsigned(columns)):
+                    row[x] = tile[x, unsigned(y)]
