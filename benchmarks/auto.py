@@ -23,9 +23,8 @@ def main() -> None:
                     each()
                 cpu, cuda, auto = interleaved(calls, clock, 0.05).values()
                 case = f"{threads}, {side}, {name}"
-                print(
-                    f"{case:<32} {cpu:8.2f} {cuda:8.2f} {auto:8.2f} {auto / min(cpu, cuda) - 1:7.0%}"
-                )
+                slower = auto / min(cpu, cuda) - 1
+                print(f"{case:<32} {cpu:8.2f} {cuda:8.2f} {auto:8.2f} {slower:7.0%}")
 
 
 if __name__ == "__main__":

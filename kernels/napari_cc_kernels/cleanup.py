@@ -81,7 +81,12 @@ def fill_holes(
             result = _fill_with_ids(pixels.values, gaps, is_hole, walls, layout.grid, backend)
         return layout.unstack(result.view(stack.dtype), image)
 
-    return dispatch(work, image, device, run_by_run("Filling", image, layout, image.nbytes))
+    return dispatch(
+        work,
+        image,
+        device,
+        run_by_run("Filling", image, layout, image.nbytes, 1.3 * _VISIT_ONE_PIXEL),
+    )
 
 
 def _fill_with_ids(

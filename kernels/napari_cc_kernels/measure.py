@@ -17,6 +17,8 @@ from .properties import calibration_for, chosen_properties
 from .stats import Stats
 from .tabling import Found, Request, empty_table, table_of
 
+_GROUP_ONE_PIXEL, _VISIT_ONE_PIXEL = 0.5, 1.5  # nanoseconds, roughly
+
 
 def measure(
     labels: Array,
@@ -80,7 +82,8 @@ def measure(
         found, tally = find_by_id(labels, layout, fields, backend)
         return table_of(request, found, fields, tally)
 
-    return dispatch(work, labels, device, run_by_run("Measuring", labels, layout, 0))
+    per_pixel = _GROUP_ONE_PIXEL + (not request.is_basic) * _VISIT_ONE_PIXEL * (1 + len(images))
+    return dispatch(work, labels, device, run_by_run("Measuring", labels, layout, 0, per_pixel))
 
 
 def find_by_id(

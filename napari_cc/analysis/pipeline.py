@@ -140,7 +140,7 @@ class Analysis:
     def histogram(self) -> Steps[Histogram]:
         image = yield from self.grey()
         yield Progress("Counting grey values", 0.25)
-        return Histogram.of(image)
+        return Histogram.of(image if self.is_thresholded else np.empty(0))
 
     @_step
     def level(self) -> Steps[float | None]:

@@ -1,7 +1,7 @@
 """An image with what its layer knows about it, and parts of such an image."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,7 @@ import numpy as np
 from napari_cc_kernels.calling.arrays import on_gpu
 from napari_cc_kernels.calling.lazy import is_lazy
 from napari_cc_kernels.common.regions import Region
-from napari_cc_kernels.common.threads import run_all, split, threads_for
 from napari_cc_kernels.common.types import Array
-
-from .steps import Outcome
 
 #: Pixels that stay in the cache, and that fill a GPU.
 _BLOCK, _GPU_BLOCK = 2**17, 2**26
@@ -57,11 +54,3 @@ def blocks(array: Array, shape: tuple[int, ...]) -> Iterator[Array]:
         step = most // max(inner, 1)
         for start in range(0, shape[0], step):
             yield array[start : start + step]
-
-
-def in_shares(
-    work: Callable[[list[Array]], Outcome], image: Array, nanoseconds: float
-) -> list[Outcome]:
-    """Call `work` on each thread's share of an image's blocks, at `nanoseconds` for each pixel."""
-    parts, cost = list(blocks(image, image.shape)), 0 if on_gpu(image) else image.size * nanoseconds
-    return run_all(work, [parts[a:b] for a, b in split(len(parts), threads_for(cost))], cost)

@@ -10,19 +10,17 @@ from skimage import filters
 
 from napari_cc_kernels.calling.arrays import to_host
 from napari_cc_kernels.calling.lazy import chunked, is_lazy
-from napari_cc_kernels.common.pixels import unsigned_like
 from napari_cc_kernels.common.types import Array
+from napari_cc_kernels.histogram import FLOAT_BINS, bin_counts, bin_width, finite_range
 from napari_cc_kernels.local import box_mean, threshold_local
 
-from .source import blocks, in_shares
+from .source import blocks
 
 AUTOMATIC = ("otsu", "li", "yen", "triangle", "isodata", "mean")
 LOCAL = ("local_mean", "niblack", "sauvola")
 
 #: Rec. 709, as in scikit-image. Green's weight is the rest.
 _RED, _BLUE = 0.2125, 0.0721
-_FLOAT_BINS = 256
-_MOST_INTEGER_BINS = 2**20
 
 
 def luminance(colour: Array) -> Array:
@@ -51,81 +49,27 @@ class Histogram(NamedTuple):
 
     @classmethod
     def of(cls, image: Array) -> "Histogram":
-        if is_lazy(image):
-            bounds = [
-                end for ends in chunked("blocks").gather(_block_bounds, image) for end in ends
-            ]
-        else:
-            bounds = _bounds(image)
+        lazy = is_lazy(image)
+        ranges = chunked("blocks").gather(_range_of_block, image) if lazy else [finite_range(image)]
+        bounds = [end for ends in ranges for end in ends]
         if not bounds:
             return cls(np.zeros(0, int), 0, 0)
         low, high = min(bounds), max(bounds)
         if low == high:
             return cls(np.ones(1, int), low, high)
-        count = partial(_counts, low, high)
-        return cls(
-            chunked("blocks").summed(count, image) if is_lazy(image) else count(image), low, high
-        )
+        count = partial(bin_counts, low=low, high=high)
+        return cls(chunked("blocks").summed(count, image) if lazy else count(image), low, high)
 
     def threshold_at(self, last_background_bin: int) -> float:
         low, high = self.low, self.high
         if isinstance(low, int):
-            return low + (last_background_bin + 1) * _bin_width(low, high) - 1
-        middle = (last_background_bin + 0.5) / _FLOAT_BINS
+            return low + (last_background_bin + 1) * bin_width(low, high) - 1
+        middle = (last_background_bin + 0.5) / FLOAT_BINS
         return min(2 * (low / 2 + (high / 2 - low / 2) * middle), math.nextafter(high, low))
 
 
-def _bin_width(low: int, high: int) -> int:
-    return (high - low) // _MOST_INTEGER_BINS + 1
-
-
-def _bounds(image: Array) -> list[Any]:
-    """The least and the greatest finite value, if there are any."""
-
-    def ends(parts: list[Array]) -> list[Any]:
-        found = []
-        for part in parts:
-            own = [part.min().item(), part.max().item()] if part.size else []
-            if not all(map(math.isfinite, own)):
-                own = ends([part[np.isfinite(part)]])
-            found += own
-        return found
-
-    bounds = [end for share in in_shares(ends, image, 0.2) for end in share]
-    return bounds and [min(bounds), max(bounds)]
-
-
-def _block_bounds(around: object, block: Array) -> list[Any]:
-    return _bounds(block)
-
-
-def _counts(low: Any, high: Any, image: Array) -> np.ndarray:
-    is_float = image.dtype.kind == "f"
-    bins = _FLOAT_BINS if is_float else (high - low) // _bin_width(low, high) + 1
-
-    def numbers(part: Array) -> Array:
-        if is_float:
-            values = (part if (finite := np.isfinite(part)).all() else part[finite]).astype(float)
-            values *= 0.5  # halved, so that differences cannot overflow
-            values -= low / 2
-            values /= high / 2 - low / 2
-            values *= bins
-            return values.astype(np.intp)
-        # Differences wrap around in the unsigned type, which leaves them exact.
-        bits = unsigned_like(part.dtype)
-        offsets = part.astype(bits, copy=False) - bits.type(low % 2 ** (8 * bits.itemsize))
-        offsets = offsets if bins > high - low else offsets // _bin_width(low, high)
-        return offsets if bits.itemsize < 8 else offsets.view(np.int64)
-
-    def count(parts: list[Array]) -> np.ndarray:
-        counts = np.zeros(bins + 1, np.int64)
-        for each in (numbers(part).ravel() for part in parts):
-            counts += to_host(np.bincount(each, minlength=bins + 1)) if each.size else 0
-        return counts
-
-    counts = np.sum(in_shares(count, image, 2), axis=0)
-    counts[-2] += counts[-1]
-    return counts[:-1]
+def _range_of_block(around: object, block: Array) -> tuple[Any, ...]:
+    return finite_range(block)
 
 
 def automatic(image: Array, method: str, histogram: Histogram, *, dark: bool = False) -> float:

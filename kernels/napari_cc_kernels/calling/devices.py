@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from .. import cpu, cuda
 from ..common.errors import GpuError, GpuFallbackWarning, TooLargeError
-from ..common.threads import get_threads
+from ..common.threads import get_threads, threads_for
 from ..common.types import Array
 from . import memory
 from .arguments import choice
@@ -22,11 +22,10 @@ DEVICES = ("auto", "cpu", "cuda")
 
 # Nanoseconds, from the measurements in docs/performance.md.
 _CUDA_START = 2e9
-_CUDA_CALL = 1e6
-_COPY_ONE_BYTE = 0.115  # through a pinned buffer, on one thread
-_SEND_ONE_BYTE = 0.011  # the least that any number of threads achieves
-
-_MOST_IDLE_BYTES = 2**31
+_CUDA_CALL = 5e5
+_COPY_ONE_BYTE = 0.1  # through a pinned buffer, on one thread
+_SEND_ONE_BYTE = 0.028  # the least that any number of threads achieves
+_SCALING = 0.6  # n threads are n ** 0.6 times as fast as one
 
 _cuda_started = False
 _cuda_failed = False
@@ -72,24 +71,31 @@ def release_memory() -> None:
 
 def _gpu_is_faster(source: Array, demand: Demand) -> bool:
     """For a host array. Both back ends read and write host memory, so only the rest is compared."""
-    threads = get_threads()
-    transfers = (source.nbytes + demand.output) * max(_COPY_ONE_BYTE / threads, _SEND_ONE_BYTE)
-    gpu_time = (_CUDA_CALL if _cuda_started else _CUDA_START) + transfers
-    cpu_time = demand.work / threads
-    if cpu_time <= gpu_time or _cuda_failed or find_spec("cupy") is None:
+    byte = max(_COPY_ONE_BYTE / get_threads() ** _SCALING, _SEND_ONE_BYTE)
+    gpu_time = (_CUDA_CALL if _cuda_started else _CUDA_START) + (
+        source.nbytes + demand.output
+    ) * byte
+
+    def beats(work: float) -> bool:
+        return gpu_time < work and gpu_time < work / threads_for(work) ** _SCALING
+
+    if not beats(demand.work + demand.more_work) or _cuda_failed or not _has_cupy():
         return False
-    return gpu_time < cpu_time * demand.share()
+    return beats(demand.work) or beats(demand.work + demand.more_work * demand.share())
+
+
+def _has_cupy() -> bool:
+    return _cuda_started or find_spec("cupy") is not None
 
 
 def _on_gpu(work: Callable[[ModuleType], Result], source: Array, demand: Demand) -> Result:
     global _cuda_started, _cuda_failed
     if not on_gpu(source):
-        memory.require(demand.output, demand.purpose, source.shape)
+        copy = 0 if source.flags.c_contiguous else source.nbytes
+        memory.require(copy + demand.output, demand.purpose, source.shape)
     try:
         with cuda.device.using(source):
             result = work(cuda)
-            if not on_gpu(source):  # the caller may know nothing of CuPy's pool
-                cuda.device.trim_pool(_MOST_IDLE_BYTES)
     except GpuError:
         _cuda_failed = True
         raise

@@ -14,6 +14,8 @@ from ..common.types import Array
 
 SIMULATED = bool(config.ENABLE_CUDASIM)
 
+_MOST_IDLE_BYTES = 2**31
+
 INSTALL_HINT = (
     "Install napari-cc with the extra that matches the CUDA version shown by nvidia-smi: "
     "[cu12] or [cu13]."
@@ -48,6 +50,8 @@ def using(source: Array) -> Iterator[None]:
     with gpu:
         yield
         wait()  # so that the caller can reuse its input on any stream
+        if isinstance(source, np.ndarray):  # the caller may know nothing of the pool
+            trim_pool(_MOST_IDLE_BYTES)
 
 
 def wait() -> None:

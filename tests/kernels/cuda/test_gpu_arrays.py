@@ -161,6 +161,6 @@ def test_memory_is_given_back(cupy, monkeypatch):
     held = pool.total_bytes()
     cc.release_memory()
     assert (pool.total_bytes() <= held - 4 * mask.size, transfer._idle_buffers.qsize()) == (True, 0)
-    monkeypatch.setattr(devices, "_MOST_IDLE_BYTES", 2**20)
+    monkeypatch.setattr("napari_cc_kernels.cuda.device._MOST_IDLE_BYTES", 2**20)
     cc.label(mask, device="cuda")
     assert pool.total_bytes() <= held - 4 * mask.size
