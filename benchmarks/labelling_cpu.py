@@ -103,7 +103,9 @@ def measure_in_full(mask: Array) -> Case:
 
     def agrees(ours: cc.Stats, table: dict[str, Array]) -> bool:
         slack = (1e-6, 1e-5) if on_host else (1e-2, 0.1)  # float32
-        return all(np.allclose(ours[key], column.tolist(), *slack) for key, column in table.items())
+        # For a single pixel, cuCIM's eccentricity is NaN and scikit-image's is 0.
+        columns = {key: np.nan_to_num(column.tolist()) for key, column in table.items()}
+        return all(np.allclose(ours[key], column, *slack) for key, column in columns.items())
 
     ours = partial(cc.measure, labels, image, properties=properties, device=device)
     return Case(labels, ours, {name: Peer(theirs, agrees)})

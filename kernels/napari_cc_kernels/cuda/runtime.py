@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import typeof
+from numba.core.compiler_lock import global_compiler_lock
 
 from ..common import compile_cache
 from ..common.errors import GpuError
@@ -91,7 +92,7 @@ class Kernel:
         try:
             compiled = compile_cache.load(key)
             if compiled is None:
-                with cuda.gpus[gpu.id]:
+                with global_compiler_lock, cuda.gpus[gpu.id]:  # numba-cuda takes no lock
                     kernel = self._dispatcher.compile(signature)
                     compiled = bytes(kernel.library.get_cubin().code), kernel.entry_name
                 compile_cache.store(key, compiled)

@@ -1,5 +1,6 @@
 """What only a real GPU can show: its arrays, streams, transfers and memory."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -164,3 +165,11 @@ def test_memory_is_given_back(cupy, monkeypatch):
     monkeypatch.setattr("napari_cc_kernels.cuda.device._MOST_IDLE_BYTES", 2**20)
     cc.label(mask, device="cuda")
     assert pool.total_bytes() <= held - 4 * mask.size
+
+
+def test_threads_that_compile_the_same_kernels_at_once(monkeypatch):
+    monkeypatch.setattr("napari_cc_kernels.common.compile_cache.load", lambda key: None)
+    image = LABELS.astype("i2")
+    with ThreadPoolExecutor(8) as pool:
+        tables = pool.map(lambda _: cc.integral_image(image, dtype="f8", device="cuda"), range(8))
+    assert {table[-1, -1] for table in tables} == {image.sum()}
