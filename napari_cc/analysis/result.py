@@ -69,6 +69,11 @@ class Result:
         """Identifies the objects before any filter, for `Recipe.deleted_from`."""
         return self.found.fingerprint
 
+    def ready_to_show(self) -> "Result":
+        """Work out now what a window would otherwise wait for."""
+        _ = self.summary, self.fingerprint, self.viewable
+        return self
+
     @cached_property
     def viewable(self) -> Array:
         """The labels for a layer, which keeps any channel axis."""

@@ -1,10 +1,12 @@
 """The Large Data panel."""
 
+import math
 from functools import partial
 from pathlib import Path
 
 import napari
 import numpy as np
+from dask.utils import format_bytes
 from magicgui.widgets import ComboBox, PushButton
 from napari.layers import Image, Labels, Layer
 
@@ -111,7 +113,5 @@ class LargeDataPanel(Panel):
         if source is None:
             self.about.say("")
         else:
-            size = np.prod(source.pixels.shape, dtype=float) * source.pixels.dtype.itemsize / 2**30
-            self.about.say(
-                f"{size:,.3g} GiB, {'read on demand' if source.is_lazy else 'in memory'}."
-            )
+            size = format_bytes(math.prod(source.pixels.shape) * source.pixels.dtype.itemsize)
+            self.about.say(f"{size}, {'read on demand' if source.is_lazy else 'in memory'}.")

@@ -40,7 +40,12 @@ def panel(open_panel):
 @pytest.fixture
 def settled(qtbot, panel):
     def settled():
-        workers = [panel.runner.worker, panel.filtering, panel.counting, panel.explorer.worker]
+        workers = [
+            panel.runner.worker,
+            panel.filtering.worker,
+            panel.counting,
+            panel.explorer.worker,
+        ]
         qtbot.waitUntil(lambda: not any(each.busy for each in workers), timeout=120_000)
         return panel.explorer.table.table.rows()
 
@@ -185,7 +190,7 @@ def test_colour_by_a_column(panel, viewer, press, settled):
     press(panel)
     panel.explorer.colour.value = "area"
     panel.filter.ranges["area"].set_limits((500, None))
-    panel.refilter()
+    panel.filtering.apply()
     table = settled()
     labels, colours = viewer.layers[1:3]
     areas = np.bincount(labels.data.ravel())
@@ -284,12 +289,12 @@ def test_painting_and_filters_lose_nothing(panel, viewer, press, settled):
         press(panel, panel.remeasure_button)
         assert (settled()["area_units2"] == 4 * settled()["area"]).all()
         size.set_limits((500, None))
-        panel.refilter()
+        panel.filtering.apply()
         assert settled()["area"].min() >= 500
     press(panel)  # into new layers
     panel.layer.value = labels
     panel.filter.ranges["area"].set_limits((None, None))
-    panel.refilter()
+    panel.filtering.apply()
     assert (settled().n_rows, settled()["label"][-2:].tolist()) == (count + 2, [500, 501])
 
 
@@ -297,7 +302,7 @@ def test_a_late_filter_leaves_the_figures_out_of_date(panel, viewer, press, sett
     image = viewer.add_image(COINS)
     press(panel)
     panel.filter.ranges["area"].set_limits((500, None))
-    panel.refilter()
+    panel.filtering.apply()
     image.data = COINS // 2
     settled()
     assert "out of date" in panel.runner.message.value

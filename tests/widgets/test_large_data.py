@@ -45,10 +45,10 @@ def test_analyze(open_panel, viewer, qtbot, press, answer_dialogs, levels, monke
     panel = open_panel(AnalyzePanel)
     press(panel)
     panel.filter.ranges["area_um2"].set_limits((900, None))
-    panel.refilter()
+    panel.filtering.apply()
     panel.explorer.colour.value = "area"
     qtbot.waitUntil(
-        lambda: not (panel.filtering.busy or panel.explorer.worker.busy), timeout=60_000
+        lambda: not (panel.filtering.worker.busy or panel.explorer.worker.busy), timeout=60_000
     )
     expected, (_, labels, colours, _) = cc.analyze(COINS, panel.resolved_recipe()), viewer.layers
     assert (labels.multiscale, labels.editable, type(full(labels))) == (levels, False, da.Array)

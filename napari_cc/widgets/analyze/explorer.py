@@ -25,7 +25,7 @@ _CLICK = 4
 
 
 class Explorer(Container):
-    def __init__(self, viewer: ViewerModel, on_delete: Callable[[], None]) -> None:
+    def __init__(self, viewer: ViewerModel, on_delete: Callable[[list[Any]], None]) -> None:
         self._viewer = viewer
         self._outputs: Outputs | None = None
         self._shown: Result | None = None
@@ -47,8 +47,8 @@ class Explorer(Container):
 
         self.table.selected.connect(self._on_selection)
         self.table.row_chosen.connect(self._go_to)
-        self.table.delete_pressed.connect(on_delete)
-        self.delete_button.clicked.connect(lambda: on_delete())
+        self.table.delete_pressed.connect(self.delete_button.native.click)
+        self.delete_button.clicked.connect(lambda: on_delete(self._selected_objects()))
         self.colour.changed.connect(self._recolour)
         viewer.layers.events.removed.connect(self._on_removed)
         viewer.mouse_drag_callbacks.append(self._on_mouse)
@@ -72,7 +72,7 @@ class Explorer(Container):
             place(self.values.layer, outputs.placement)
         self.delete_button.enabled = usable and len(self.table.selected_rows()) > 0
 
-    def selected_objects(self) -> list[Any]:
+    def _selected_objects(self) -> list[Any]:
         """As `Recipe.deleted` names them: by id, and also by frame if an id is in several."""
         if self._shown is None or not self.tabs.isEnabled():
             return []

@@ -59,6 +59,7 @@ class FilterTab(Container):
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self._table: Stats | None = None
+        self._size = "area"
         self.ranges: dict[str, RangeControl] = {}
         self.borders: dict[int, CheckBox] = {}
         self._border_row = row(label="Drop at edges of")
@@ -107,9 +108,11 @@ class FilterTab(Container):
             return
         self._table = table
         for name, control in list(self.ranges.items()):
-            if not any(end.value for end in control.ends) and name not in (table or self.ranges):
+            is_outdated = name not in (table or self.ranges) or name == self._size != size_column
+            if table is not None and is_outdated and not any(end.value for end in control.ends):
                 self._remove(name)
-        if table is not None and not self.ranges:
+        if table is not None and (not self.ranges or size_column != self._size):
+            self._size = size_column
             self._control_for(size_column)
         for control in self.ranges.values():
             self._show_values(control)

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import napari
 import numpy as np
@@ -16,10 +15,10 @@ from napari_cc_kernels.label import connectivity_steps
 
 from ...analysis.pipeline import Analysis
 from ...analysis.recipe import Recipe
-from ...analysis.result import Result, filtered, size_column
+from ...analysis.result import Result, size_column
 from ...analysis.source import Source
 from ...analysis.space import Space, chosen_axes
-from ...analysis.steps import Steps, finish, one_step
+from ...analysis.steps import Steps, finish
 from ...analysis.trial import Memos, Trial
 from ...layers import outputs
 from ...layers.geometry import PLACEMENT
@@ -32,18 +31,11 @@ from ..parts.live_preview import LivePreview, Preview
 from ..parts.panel import Job, Panel
 from ..parts.worker import EXPLAINED, Worker
 from .explorer import Explorer
-from .filter_tab import FilterTab
+from .filtering import NO_FILTERS, Filtering
 from .keeping import Keeping
 from .measure_tab import MeasureTab
 from .segment_tab import SegmentTab
 from .status import status_of
-
-_NO_FILTERS: dict[str, Any] = {
-    "ranges": {},
-    "exclude_borders": (),
-    "deleted": (),
-    "deleted_from": None,
-}
 
 
 class AnalyzePanel(Panel):
@@ -53,27 +45,23 @@ class AnalyzePanel(Panel):
         super().__init__(viewer, "Run")
         self.outputs: outputs.Outputs | None = None
         self._memos, self._quiet = Memos(), True
-        #: Each press of Delete, and the fingerprint of the objects that it picked from.
-        self._deletions: list[list[Any]] = []
-        self._deleted_from: str | None = None
 
         self.layer = layer_box(self.viewer, (Image, Labels), "Image", prefer=Image)
         self.segment = SegmentTab(self.viewer, self._on_segmenting)
         self.measure = MeasureTab(self.viewer, self._on_measuring)
-        self.filter = FilterTab(self.refilter)
-        self.explorer = Explorer(self.viewer, self._delete)
+        self.filtering = Filtering(self.runner.complain)
+        self.filter = self.filtering.tab
+        self.explorer = Explorer(self.viewer, self.filtering.delete)
         self.keeping = Keeping(self)
         self.remeasure_button = PushButton(text="Measure the edited labels")
         # They share the memos, and so one thread.
         self.preview = LivePreview(self.viewer, self._preview, beside=self.runner.worker)
         self.counting = Worker(self.native, beside=self.runner.worker)
-        self.filtering = Worker(self.native)
         self._lay_out()
 
-        self.filtering.failed.connect(self.runner.complain)
         self.explorer.worker.failed.connect(self.runner.complain)
         self.remeasure_button.clicked.connect(self.remeasure)
-        self.explorer.undo_button.clicked.connect(self._undo)
+        self.explorer.undo_button.clicked.connect(self.filtering.undo)
         self._layer_events = LayerEvents(self.layer, ("data", *PLACEMENT), self._on_layer_changed)
         on_new_layer(self.layer, self._on_layer)
         self._quiet = False
@@ -103,7 +91,9 @@ class AnalyzePanel(Panel):
     def recipe(self) -> Recipe:
         """Raises ValueError, with a message for the user, if the controls make none."""
         chosen(self.layer)
-        return Recipe(**self.segment.settings(), **self.measure.settings(), **self._filters())
+        return Recipe(
+            **self.segment.settings(), **self.measure.settings(), **self.filtering.settings()
+        )
 
     def resolved_recipe(self) -> Recipe:
         """With what the layer supplies: its kind and its pixel size."""
@@ -143,15 +133,13 @@ class AnalyzePanel(Panel):
         if inputs.source is not self.layer.value:
             self.runner.message.say(f"Finished {inputs.source.name}. Choose it to see its table.")
             return
-        lost = self._deletions and self._deleted_from not in (None, result.fingerprint)
-        self._deletions = [] if lost else self._deletions
-        self._deleted_from = result.fingerprint
+        lost = self.filtering.move_to(result)
         self._follow(shown)
         if lost:
             self.runner.message.say(
                 f"{self.runner.message.value} New objects, so deletions were undone."
             )
-        self.refilter()  # in case a filter moved during the run
+        self.filtering.apply()  # in case a filter moved during the run
 
     def remeasure(self) -> None:
         """Refresh the figures of labels that were painted on."""
@@ -165,63 +153,17 @@ class AnalyzePanel(Panel):
             inputs = Inputs(shown.source, self.measure.chosen_layers())
         else:  # the tab is about the labels themselves, which have no intensities
             del settings["properties"], settings["intensity_layers"]
-        recipe = shown.result.recipe.replace(**settings, **self._filters())
+        recipe = shown.result.recipe.replace(**settings, **self.filtering.settings())
         steps = inputs.analysis(recipe, self.viewer).of_edited(shown.current_labels(), shown.result)
 
         def show(result: Result) -> None:
-            self._deleted_from = result.fingerprint
+            self.filtering.move_to(result, same_ids=True)
             shown.show_edited(inputs, result)
 
         return Job([shown.labels], steps, show)
 
-    def refilter(self) -> None:
-        """Bring the results in line with the filters. A job under way is left to finish first."""
-        self.filtering.when_idle(lambda: self.attempt(self._refilter))
-
-    def _refilter(self) -> None:
-        shown, filters = self.outputs, self._filters()
-        if shown is None or shown.is_stale or self._quiet:
-            return
-        found = shown.result.found
-        if filters["deleted_from"] not in (None, found.fingerprint):
-            return  # a loaded recipe, which has yet to be run
-        recipe = shown.result.recipe.replace(**filters)
-        if recipe == shown.result.recipe:
-            return
-
-        def show(result: Result) -> None:
-            if (
-                shown.result.found is found
-                and shown.is_intact()
-                and not (shown.is_stale or shown.closed)
-            ):
-                shown.show_objects(result)
-
-        self.filtering.start(
-            one_step("Filtering", lambda: _ready(filtered(found, recipe, copy=True))), show
-        )
-
-    def _filters(self) -> dict[str, Any]:
-        deleted = [each for batch in self._deletions for each in batch]
-        origin = self._deleted_from if deleted else None
-        return self.filter.settings() | {"deleted": deleted, "deleted_from": origin}
-
     def _load_filters(self, recipe: Recipe) -> None:
-        self.filter.load(recipe, max(len(self.segment.axes.boxes), 1))
-        self._deletions = [list(recipe.deleted)] if recipe.deleted else []
-        self._deleted_from = recipe.deleted_from
-
-    def _delete(self) -> None:
-        if self.outputs is not None and (objects := self.explorer.selected_objects()):
-            if self._deleted_from not in (None, self.outputs.result.fingerprint):
-                self._deletions = []
-            self._deletions.append(objects)
-            self._deleted_from = self.outputs.result.fingerprint
-            self.refilter()
-
-    def _undo(self) -> None:
-        del self._deletions[-1:]
-        self.refilter()
+        self.filtering.load(recipe, max(len(self.segment.axes.boxes), 1))
 
     def _trial(self) -> Trial:
         settings = self.segment.settings() | self.measure.settings()
@@ -283,7 +225,7 @@ class AnalyzePanel(Panel):
             outputs.outputs_for(self.viewer, layer) or outputs.outputs_holding(layer)
         )
         if shown is None:
-            self._deletions = []
+            self.filtering.deletions.clear()
         elif shown.source is not layer:
             self._load_filters(shown.result.recipe)
         else:
@@ -297,7 +239,7 @@ class AnalyzePanel(Panel):
     def _follow(self, shown: outputs.Outputs | None) -> None:
         if self.outputs is not None:
             self.outputs.changed.disconnect(self._refresh)
-        self.outputs = shown
+        self.outputs = self.filtering.outputs = shown
         if shown is not None:
             shown.changed.connect(self._refresh)
         self._refresh()
@@ -305,12 +247,12 @@ class AnalyzePanel(Panel):
     def _refresh(self) -> None:
         shown = self.outputs
         if shown is not None and shown.closed:
-            self._deletions = []
+            self.filtering.deletions.clear()
             self._follow(None)
             return
         usable = shown is not None and not shown.is_stale
         self.explorer.show_outputs(shown)
-        self.explorer.undo_button.enabled = usable and bool(self._deletions)
+        self.explorer.undo_button.enabled = usable and bool(self.filtering.deletions)
         self.keeping.allow_results(usable)
         self.remeasure_button.visible = bool(shown and shown.labels_edited and shown.labels)
         table = shown.result.found.table if shown else None
@@ -327,7 +269,7 @@ class AnalyzePanel(Panel):
             recipe = self.resolved_recipe()
         except EXPLAINED:
             return True
-        return recipe.replace(**_NO_FILTERS) != shown.result.recipe.replace(**_NO_FILTERS)
+        return recipe.replace(**NO_FILTERS) != shown.result.recipe.replace(**NO_FILTERS)
 
 
 def _running(analysis: Analysis) -> Steps[Result]:
@@ -337,21 +279,16 @@ def _running(analysis: Analysis) -> Steps[Result]:
         analysis.recipe = analysis.recipe.replace(deleted=(), deleted_from=None)
     for name in analysis.recipe.ranges.keys() - found.table.keys():
         raise ValueError(f"There is no column {name} now. Remove its range under Filter.")
-    return _ready((yield from analysis.result()))
-
-
-def _ready(result: Result) -> Result:
-    _ = result.summary, result.fingerprint, result.viewable  # so that the window need not wait
-    return result
+    return (yield from analysis.result()).ready_to_show()
 
 
 def _compile() -> None:
     recipe = Recipe(
-        fill_holes=True, properties=["intensity_mean", "circularity"], ranges={"area": (2, 2)}
+        smoothing=0.3,
+        fill_holes=True,
+        properties=["intensity_mean", "circularity"],
+        ranges={"area": (2, 2)},
     )
+    ring = np.pad([[1, 1, 1], [1, 0, 1], [1, 1, 1]], 1)
     for dtype in ("u1", "u2"):
-        finish(
-            Analysis(
-                Source(np.pad([[1, 1, 1], [1, 0, 1], [1, 1, 1]], 1).astype(dtype)), recipe
-            ).result()
-        )
+        finish(Analysis(Source(ring.astype(dtype)), recipe).result())
