@@ -79,7 +79,18 @@ def _analysed(opener: Opener, recipe: Recipe) -> Result:
     others = {name: layers.pop(name) for name in recipe.intensity_layers if name in layers}
     if not layers:
         raise ValueError("it holds no image to analyse")
-    return analyze(next(iter(layers.values())), recipe, intensity=others)
+    layer = next(iter(layers.values()))
+    is_store = ".zarr" in (layer.source.path or "").lower()
+    if (
+        is_store
+        and layer.source.reader_plugin == "napari"
+        and None in (recipe.axes, recipe.segmented)
+    ):
+        raise ValueError(
+            "napari's own reader ignores what an OME-Zarr store says of its axes and labels: "
+            "install napari-ome-zarr, or pass a recipe saved from the panel"
+        )
+    return analyze(layer, recipe, intensity=others)
 
 
 def _named(table: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from napari_cc_kernels.calling.lazy import is_lazy
 from napari_cc_kernels.stats import Stats
 
 from . import crops
-from .export import replacing_files, write_image, write_table
+from .export import in_centimetres, replacing_files, write_image, write_table
 from .ome_zarr import write_ome_zarr
 from .recipe import Recipe
 from .result import Result
@@ -42,10 +42,9 @@ def write_labels(result: Result, path: Path) -> Path:
     space, labels = result.found.space, result.labels
     if is_lazy(labels) and labels.nbytes > _MOST_LOADED:
         steps = dict(zip(space.axes, space.spacing or (), strict=False))
+        unit = result.recipe.unit if in_centimetres(result.recipe.unit) else None
         scale = [steps.get(axis, 1.0) for axis in range(labels.ndim)]
-        write_ome_zarr(
-            labels, store_for(path), scale=scale, units=result.recipe.unit, axes=space.axes
-        )
+        write_ome_zarr(labels, store_for(path), scale=scale, units=unit, axes=space.axes)
         return store_for(path)
     in_plane = space.axes[-2:] == tuple(range(len(space.shape)))[-2:]
     spacing = space.spacing if in_plane and space.spacing else ()

@@ -55,13 +55,10 @@ def write_image(
     image: Source, path: Path, spacing: Sequence[float] = (), unit: str | None = None
 ) -> None:
     """A TIFF file. `spacing` is for the last axes, and gives its resolution if it has a unit."""
-    import pint
     import tifffile
 
     options: dict[str, Any] = {"photometric": "rgb" if image.rgb else "minisblack"}
-    units = pint.get_application_registry()
-    if unit and len(spacing) >= 2 and unit in units and units.Unit(unit).is_compatible_with("cm"):
-        centimetres = units.Quantity(1.0, unit).m_as("cm")
+    if len(spacing) >= 2 and (centimetres := in_centimetres(unit)):
         per_centimetre = [1 / (step * centimetres) for step in (spacing[-1], spacing[-2])]
         metadata = {"spacing": list(spacing), "unit": unit}
         options |= {"resolution": per_centimetre, "resolutionunit": "CENTIMETER"}
@@ -69,6 +66,15 @@ def write_image(
     pixels = image.pixels.astype("u1") if image.pixels.dtype == bool else image.pixels
     with replacing(path) as draft:
         tifffile.imwrite(draft, pixels, compression="zlib" if image.segmented else None, **options)
+
+
+def in_centimetres(unit: str | None) -> float | None:
+    """None if `unit` is no known length."""
+    import pint
+
+    units = pint.get_application_registry()
+    is_length = unit and unit in units and units.Unit(unit).is_compatible_with("cm")
+    return units.Quantity(1.0, unit).m_as("cm") if is_length else None
 
 
 def file_stem(name: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_cc_kernels.calling.arguments import as_tuple, flag, per_axis
+from napari_cc_kernels.calling.arguments import as_tuple, finite, flag, per_axis
 from napari_cc_kernels.calling.arrays import accept, to_host
 from napari_cc_kernels.calling.axes import Axes, spatial_axes
 from napari_cc_kernels.calling.lazy import as_dask, chunked, is_lazy
@@ -57,7 +57,11 @@ def write_ome_zarr(
     is_space = np.array([axis["type"] == "space" for axis in described])
     steps = np.array(per_axis("scale", scale, array.ndim, zero=False))
     steps = steps if np.iterable(scale) else np.where(is_space, steps, 1.0)
-    origin = np.zeros(array.ndim) if translate is None else np.array(as_tuple(translate), float)
+    origin = (
+        np.zeros(array.ndim)
+        if translate is None
+        else np.array([finite("translate", n) for n in as_tuple(translate)])
+    )
     if origin.shape != steps.shape or array.size == 0:
         raise ValueError(f"translate must have {array.ndim} numbers, and the array some pixels")
     if labels and array.dtype.kind == "f":
@@ -94,14 +98,19 @@ def _described_axes(ndim: int, axes: Axes, channel_axis: int | None, units: Any)
         )
     if units is None or isinstance(units, str):
         units = [units if axis in space else None for axis in range(ndim)]
+    if len(units) != ndim:
+        raise ValueError(f"units must be one unit, or one for each of {ndim} axes, got {units!r}")
     names = dict(zip(space, "zyx"[-len(space) :], strict=True))
     registry, described = pint.get_application_registry(), []
     for axis, unit in zip(range(ndim), units, strict=True):
         kind = "space" if axis in space else "time" if axis in time else "channel"
         described.append({"name": names.get(axis, kind[0]), "type": kind})
-        known = unit is not None and str(unit) in registry and kind != "channel"
-        if known and registry.Unit(unit).is_compatible_with("m" if kind == "space" else "s"):
-            described[-1]["unit"] = str(registry.Unit(unit)).replace("micron", "micrometer")
+        if kind == "channel" or unit in (None, "", "pixel"):
+            continue
+        needs = "m" if kind == "space" else "s"
+        if not (str(unit) in registry and registry.Unit(unit).is_compatible_with(needs)):
+            raise ValueError(f"units must have one of {kind} for axis {axis}, got {unit!r}")
+        described[-1]["unit"] = str(registry.Unit(unit)).replace("micron", "micrometer")
     return described
 
 
@@ -113,7 +122,6 @@ def _write(
     origin: np.ndarray,
     labels: bool,
 ) -> None:
-    import dask.array as da
     import zarr
     from ome_zarr.writer import add_metadata, write_multiscales_metadata
 
@@ -121,7 +129,9 @@ def _write(
     datasets: list[dict] = []
     count = sum(axis["type"] == "space" for axis in axes)
     sides = (*(1,) * (array.ndim - count), *_CHUNK_SIDES[count])
-    array = array if is_lazy(array) else da.from_array(to_host(array), sides, name=False)
+    array = array if is_lazy(array) else chunked("blocks").aligned(array, sides)
+    if count == 3:  # deeper chunks would make a task hold many of the source's planes
+        sides = (*sides[:-3], min(sides[-3], array.chunksize[-3]), *sides[-2:])
     while True:
         name, chunk = str(len(datasets)), tuple(map(min, sides, array.shape))
         names = [axis["name"] for axis in axes]

@@ -75,8 +75,10 @@ class Trial:
             return Analysis(self.source, self.recipe, memo=self.memos.whole)
         shape = np.array(self.source.shape)
         sides, shrinks = shape.copy(), np.arange(len(shape)) != self.space.channel_axis
+        chunk = np.array(getattr(self.source.pixels, "chunksize", shape))[: len(shape)]
         while sides[shrinks].prod(dtype=float) > (MOST_EXACT if self.is_exact else _SAMPLE):
-            sides[(sides * shrinks).argmax()] //= 2
+            spans = np.ceil(sides / chunk) * shrinks  # so that few chunks are read
+            sides[(spans if spans.max() > 1 else sides * shrinks).argmax()] //= 2
         starts = (shape - sides) // 2
         middle = self.source.pixels[tuple(map(slice, starts.tolist(), (starts + sides).tolist()))]
         sample = self.source._replace(pixels=to_host(middle))

@@ -18,7 +18,7 @@ from ..analysis.ome_zarr import write_ome_zarr
 from ..analysis.steps import one_step
 from ..layers.geometry import stretched, to_world
 from ..layers.results import Picture
-from ..layers.source import channel_candidate, read
+from ..layers.source import channel_candidate, is_time, read
 from .parts.axes import AxesControl
 from .parts.dialogs import ask_for_file
 from .parts.forms import Form, Message, row
@@ -58,7 +58,9 @@ class LargeDataPanel(Panel):
         ):
             raise ValueError("OME-Zarr cannot hold this layer's rotation, shear or flip.")
         others = [axis for axis in range(layer.ndim) if axis not in axes]
-        channel = channel_candidate(layer, self.viewer) if len(others) < 2 else others[1]
+        channel = channel_candidate(layer, self.viewer)
+        if channel is None and len(others) > 1:
+            channel = next((a for a in others[::-1] if not is_time(layer, self.viewer, a)), None)
         colour = [1.0] * source.rgb
         write = partial(
             write_ome_zarr,

@@ -73,3 +73,12 @@ def test_a_failed_write_leaves_nothing_and_harms_nothing(tmp_path):
     with pytest.raises(FileExistsError):
         cc.write_ome_zarr(np.zeros((2, 2), int), tmp_path / "a")
     assert zarr.open_array(tmp_path / "a" / "0")[:].all()
+
+
+@pytest.mark.parametrize(
+    "options", [{"translate": (np.nan, 0)}, {"units": "umm"}, {"units": ["um"]}]
+)
+def test_bad_geometry_is_refused(tmp_path, options):
+    with pytest.raises(ValueError, match=f"{next(iter(options))} must"):
+        cc.write_ome_zarr(np.ones((2, 2), int), tmp_path / "a", **options)
+    assert not any(tmp_path.iterdir())

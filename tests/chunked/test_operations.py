@@ -209,3 +209,17 @@ def test_a_crop_reads_only_what_it_touches(counted):
     image, reads = counted
     cc.crop(image, [[-5, 8, 10, 12]], size=4).compute()
     assert sorted(reads) == [(0, 0), (0, 1)]
+
+
+def test_later_changes_to_the_arguments_do_not_reach_a_lazy_result():
+    image, footprint = da.ones((2, 8), dtype=bool, chunks=4), np.ones((1, 3), bool)
+    labels, eroded = cc.label(image), cc.erode(image, footprint, border_value=False)
+    image[:, 3], footprint[0, 0] = False, False
+    assert labels.compute().tolist() == [[1] * 8] * 2
+    assert eroded.compute().tolist() == [[0, 1, 1, 1, 1, 1, 1, 0]] * 2
+
+
+def test_box_sum_waits_to_be_asked(counted):
+    image, reads = counted
+    sums = cc.box_sum(cc.integral_image(image), [[0, 0, 4, 4]])
+    assert (len(reads), sums.compute().tolist()) == (0, [4])

@@ -282,18 +282,18 @@ def test_closing_the_window_during_a_run(make_napari_viewer, held):
 def test_painting_and_filters_lose_nothing(panel, viewer, press, settled):
     image = viewer.add_image(COINS)
     press(panel)
-    labels, count, size = viewer.layers[1], settled().n_rows, panel.filter.ranges["area"]
+    labels, count = viewer.layers[1], settled().n_rows
     for number in (500, 501):
         labels.paint((300, 20 * (number - 499)), number)
         image.scale = (2, 2)
         press(panel, panel.remeasure_button)
         assert (settled()["area_units2"] == 4 * settled()["area"]).all()
-        size.set_limits((500, None))
+        panel.filter.ranges["area_units2"].set_limits((2000, None))
         panel.filtering.apply()
         assert settled()["area"].min() >= 500
     press(panel)  # into new layers
     panel.layer.value = labels
-    panel.filter.ranges["area"].set_limits((None, None))
+    panel.filter.ranges["area_units2"].set_limits((None, None))
     panel.filtering.apply()
     assert (settled().n_rows, settled()["label"][-2:].tolist()) == (count + 2, [500, 501])
 

@@ -9,6 +9,7 @@ import skimage
 import zarr
 
 import napari_cc as cc
+from napari_cc import command
 from napari_cc.analysis import bundle, viewing
 from napari_cc.widgets.analyze.panel import AnalyzePanel
 from napari_cc.widgets.integral import IntegralPanel
@@ -112,6 +113,30 @@ def test_a_level_becomes_a_layer_in_its_place(open_panel, viewer, press):
     assert (type(lazy.data), type(loaded.data)) == (da.Array, np.ndarray)
     np.testing.assert_array_equal(loaded.data, COINS[:300:2, ::2])
     assert loaded.data_to_world((-0.5, 191.5)) == source.data_to_world((-0.5, 383.5))
+
+
+def test_time_and_channel_are_saved_as_such(open_panel, viewer, press, answer_dialogs, tmp_path):
+    viewer.add_image(np.zeros((2, 5, 8, 9), "u1"), axis_labels=(*"ctyx",), rgb=False)
+    panel = open_panel(LargeDataPanel)
+    answer_dialogs(tmp_path / "a.zarr", overwrite=False)
+    press(panel)
+    stored = zarr.open_array(tmp_path / "a.zarr/0")
+    assert (stored.shape, stored.metadata.dimension_names) == ((5, 2, 8, 9), (*"tcyx",))
+    assert command.main([str(tmp_path / "a.zarr"), "--out", str(tmp_path)]) == 1
+
+
+def test_choosing_a_large_stack_reads_little_of_it(open_panel, viewer, qtbot):
+    reads = set()
+
+    def plane(block_id):
+        reads.add(block_id)
+        return np.zeros((1, 1024, 1024), "u1")
+
+    chunks = ((1,) * 150, (1024,), (1024,))
+    viewer.add_image(da.map_blocks(plane, chunks=chunks, meta=np.ones((0,) * 3, "u1")))
+    panel = open_panel(AnalyzePanel)
+    qtbot.waitUntil(lambda: not panel.counting.busy, timeout=60_000)
+    assert len(reads) < 10
 
 
 def test_saving(open_panel, viewer, press, answer_dialogs, tmp_path):

@@ -28,7 +28,8 @@ def as_dask(array: Array, name: str) -> Array:
     if math.isnan(array.size):
         raise ValueError(f"{name} must have known chunk sizes: call its compute_chunk_sizes()")
     array = array.rechunk(tuple(tuple(filter(None, sizes)) or (0,) for sizes in array.chunks))
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+    # Assigning into a Dask array changes its graph, which a later survey must not see.
+    return array.astype(array.dtype.newbyteorder("=")).copy()
 
 
 def _joined(chunk: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -40,14 +40,14 @@ def lazily(array: Array) -> da.Array:
     return array if isinstance(array, da.Array) else da.from_array(array, name=False)
 
 
-def aligned(array: Array, like: da.Array) -> da.Array:
-    """`array` in the chunks of `like`, and whole on any further axes."""
-    chunks = (*like.chunks, *(-1,) * (array.ndim - like.ndim))
-    return (
-        array.rechunk(chunks)
-        if isinstance(array, da.Array)
-        else da.from_array(array, chunks, name=False)
-    )
+def aligned(array: Array, chunks: Any) -> da.Array:
+    """`array` in `chunks`, and whole on any further axes. One in memory is not copied."""
+    chunks = da.core.normalize_chunks((*chunks, *(-1,) * (array.ndim - len(chunks))), array.shape)
+    if isinstance(array, da.Array):
+        return array.rechunk(chunks)
+    name = new_name("views")
+    views = {(name, *index): array[region] for index, region in regions(chunks).items()}
+    return da.Array(views, name, chunks, meta=array[(slice(0),) * array.ndim])
 
 
 def lazy_array(

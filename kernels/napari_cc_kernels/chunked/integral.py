@@ -8,15 +8,15 @@ axes up to k.
 from functools import partial
 from typing import Any, NamedTuple
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.task_spec import Task, TaskRef
 
 from ..calling.arrays import like, to_host
 from ..common.regions import Surroundings
 from ..common.types import Array
 from ..integral import Corner, cannot_overflow, corner_sums, has_wrapped, integral_image, overflow
-from .blocks import gather, regions
+from .blocks import gather, lazy_array, new_name, regions
 from .survey import Finisher, after_survey
 
 
@@ -109,11 +109,16 @@ def box_sum(
     table: da.Array, corners: list[Corner], shape: tuple[int, ...], dtype: np.dtype
 ) -> da.Array:
     """Only the chunks that hold a corner are computed."""
-    values = [
-        table.vindex[corner.places] if len(corner.rows) else np.empty((0, *shape[1:]), table.dtype)
-        for corner in corners
-    ]
-    sums = dask.delayed(partial(corner_sums, corners, shape, dtype))(values)
-    return da.from_delayed(
-        sums, shape, meta=np.empty_like(table._meta, dtype, shape=(0,) * len(shape))
-    )
+    parts = [table.vindex[each.places].rechunk(-1) for each in corners if len(each.rows)]
+    name, first = new_name("box-sum"), (0,) * len(shape)
+    if not parts:
+        return da.zeros_like(table, dtype, shape=shape, chunks=-1)
+    add_up = partial(_corner_sums, [each for each in corners if len(each.rows)], shape, dtype)
+    task = Task((name, *first), add_up, *(TaskRef((part.name, *first)) for part in parts))
+    return lazy_array(name, {task.key: task}, tuple((n,) for n in shape), dtype, *parts)
+
+
+def _corner_sums(
+    corners: list[Corner], shape: tuple[int, ...], dtype: Any, *values: Array
+) -> Array:
+    return corner_sums(corners, shape, dtype, list(values))

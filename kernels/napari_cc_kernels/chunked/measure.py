@@ -43,14 +43,14 @@ def measure(labels: Array, request: Request, device: str) -> Stats:
         return empty_table(request._replace(images=images))
     if not isinstance(labels, da.Array):
         image = next(each for each in request.images.values() if isinstance(each, da.Array))
-        labels = da.from_array(labels, image.chunks[: labels.ndim], name=False)
+        labels = aligned(labels, image.chunks[: labels.ndim])
     return census(labels, request, device).table
 
 
 def census(labels: da.Array, request: Request, device: str) -> Census:
     layout = request.layout
     reach = max((_REACH.get(name, 0) for name in request.properties), default=0)
-    images = [aligned(image, labels) for image in request.images.values()]
+    images = [aligned(image, labels.chunks) for image in request.images.values()]
     visit = partial(_measure_block, request._replace(images=dict.fromkeys(request.images)), device)
     each = gather(
         visit, labels, *images, reach=dict.fromkeys(layout.spatial, reach) if reach else None

@@ -1,5 +1,6 @@
 """Morphology and other filters of a window around each pixel."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -23,7 +24,7 @@ def filtered(
     passes: int,
 ) -> da.Array:
     """`operation(block, options)` on each chunk, with `passes` filters in each iteration."""
-    *others, constants, axes = options
+    *others, constants, axes = copy.deepcopy(options)  # the caller may reuse its footprint
     spatial, footprint = spatial_axes(axes, image.ndim), window.footprint
     sides = [max(at, n - 1 - at) for at, n in zip(footprint.anchor, footprint.shape, strict=True)]
     reach = {

@@ -28,7 +28,8 @@ class TableView(QTableView):
         rows.hide()  # row numbers would be mistaken for ids
         rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         rows.setDefaultSectionSize(self.fontMetrics().height() + 6)
-        header.setHighlightSections(False)  # it asks about every selected row at each repaint
+        # With the table's own selection, it would ask about every selected row at each repaint.
+        header.setSelectionModel(QItemSelectionModel(self.table, self))
         header.setResizeContentsPrecision(_ROWS_THAT_SET_WIDTHS)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
