@@ -48,6 +48,7 @@ def has_display() -> bool:
 
 def _open_window(images: Mapping[str, "Opener"], recipe: "Recipe | None") -> int:
     import napari
+    from qtpy.QtCore import QTimer
 
     viewer = napari.Viewer()
     for name, opener in images.items():
@@ -60,6 +61,8 @@ def _open_window(images: Mapping[str, "Opener"], recipe: "Recipe | None") -> int
         return 1
     viewer.layers.selection.active = viewer.layers[0]
     _, panel = viewer.window.add_plugin_dock_widget("napari-cc", "Analyze Objects")
+    viewer.window.resize(1280, 760)
+    QTimer.singleShot(200, viewer.reset_view)  # once the panel has taken its room
     if recipe is None or panel.use_recipe(recipe):
         panel.run()
     napari.run()
