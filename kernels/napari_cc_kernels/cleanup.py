@@ -72,10 +72,10 @@ def fill_holes(
         if len(walls) == 0:
             result = stack.copy()
         elif stack.dtype.kind == "b":
-            result = _paint(gaps, is_hole, backend)
+            result = paint_objects(gaps, is_hole, backend)
             elementwise(np.logical_or, result, result, stack.ravel())
         elif stack.dtype.kind != "f" and backend.runs.is_mask(pixels, layout.grid):
-            result = _paint(gaps, is_hole * pixels.values[walls[:1]], backend)
+            result = paint_objects(gaps, is_hole * pixels.values[walls[:1]], backend)
             elementwise(np.bitwise_or, result, result, pixels.values)
         else:
             result = _fill_with_ids(pixels.values, gaps, is_hole, walls, layout.grid, backend)
@@ -93,7 +93,7 @@ def _fill_with_ids(
     image: Array, gaps: Any, is_hole: Array, walls: Array, grid: Grid, backend: ModuleType
 ) -> Array:
     numbers = (is_hole.cumsum() * is_hole).astype(np.uint16 if len(walls) < 2**16 else np.int64)
-    holes = _paint(gaps, numbers, backend)
+    holes = paint_objects(gaps, numbers, backend)
     proposed = np.zeros_like(image, shape=len(walls) + 1)
     proposed[1:] = image[walls]
     fills = (proposed, np.zeros_like(proposed, bool))
@@ -155,7 +155,9 @@ def clear_border(
             objects = backend.label.connect(as_pixels(stack), layout.grid, 3, False)
             values = values[:1]
         stays = ~_touches(backend.tally.tally(objects, fields), fields, layout, edges)
-        return layout.unstack(_paint(objects, values * stays, backend).view(stack.dtype), labels)
+        return layout.unstack(
+            paint_objects(objects, values * stays, backend).view(stack.dtype), labels
+        )
 
     return dispatch(work, labels, device, run_by_run("Clearing", labels, layout, labels.nbytes))
 
@@ -200,7 +202,7 @@ def keep_labels(
         objects, _, present = _group(stack, grid, backend)
         stays = np.isin(present.astype(np.uint64), wanted)
         new_ids = ((stays.cumsum() if renumber else present) * stays).astype(stack.dtype)
-        painted = _paint(objects, to_backend(new_ids, backend), backend)
+        painted = paint_objects(objects, to_backend(new_ids, backend), backend)
         return layout.unstack(painted, labels)
 
     return dispatch(work, labels, device, run_by_run("Filtering", labels, layout, labels.nbytes))
@@ -219,7 +221,7 @@ def paint_rows(labels: Array, values: np.ndarray, axes: Axes, device: str) -> Ar
         objects, _, ids = _group(stack, layout.grid, backend)
         if len(ids) != len(values):
             raise ValueError(f"the labels have changed: {len(ids)} objects, and not {len(values)}")
-        return layout.unstack(_paint(objects, to_backend(values, backend), backend), labels)
+        return layout.unstack(paint_objects(objects, to_backend(values, backend), backend), labels)
 
     size = labels.size * values.itemsize
     return dispatch(work, labels, device, run_by_run("Painting", labels, layout, size))
@@ -256,6 +258,7 @@ def _touches(table: Array, fields: Fields, layout: Layout, edges: tuple[int, ...
     return touches
 
 
-def _paint(objects: Any, values: Array, backend: ModuleType) -> Array:
+def paint_objects(objects: Any, values: Array, backend: ModuleType) -> Array:
+    """A stack in which each of `backend`'s objects has its value."""
     bits = to_backend(values.view(unsigned_like(values.dtype)), backend)
     return backend.paint.paint(objects, bits, bits.dtype).view(values.dtype)

@@ -9,7 +9,7 @@ import numpy as np
 from .common.types import Array
 from .figures import Figures
 from .properties import INTENSITIES, Calibration
-from .stats import Stats
+from .stats import Stats, at_border
 
 #: A length for each spatial axis, as a column; None for pixels.
 Scale = np.ndarray | None
@@ -85,8 +85,8 @@ def _extent(figures: Figures, scale: Scale) -> np.ndarray:
 
 
 def _touches_border(figures: Figures, scale: Scale) -> np.ndarray:
-    lengths = np.array(figures.layout.lengths(figures.layout.spatial))[:, None]
-    return ((figures.bounds[0] == 0) | (figures.bounds[1] == lengths)).any(axis=0)
+    layout = figures.layout
+    return at_border(figures.basics, layout.shape, layout.spatial, layout.spatial)
 
 
 #: Each with the power of length that its calibrated column's name shows, or None if it has none.

@@ -1,6 +1,6 @@
 """The table of measurements, and how its columns follow from a tally."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -122,9 +122,6 @@ def build_stats(
     ids, frames = keys
     columns = {"label": ids}
 
-    def add_numbered(name: str, parts: Iterable[np.ndarray]) -> None:
-        columns.update((f"{name}-{index}", part) for index, part in enumerate(parts))
-
     def per_axis(rows: np.ndarray, if_thin: int) -> list[np.ndarray]:
         by_axis = dict(zip(layout.thick, rows, strict=False))
         return [
@@ -133,15 +130,34 @@ def build_stats(
         ]
 
     if frames is not None and layout.framing:
-        add_numbered("frame", np.unravel_index(frames, layout.lengths(layout.framing)))
+        columns |= numbered("frame", np.unravel_index(frames, layout.lengths(layout.framing)))
     if "area" in properties:
         columns["area"] = table[fields.area]
     if "bbox" in properties:
-        add_numbered("bbox", per_axis(table[fields.start :], 0) + per_axis(table[fields.stop :], 1))
+        columns |= numbered(
+            "bbox", per_axis(table[fields.start :], 0) + per_axis(table[fields.stop :], 1)
+        )
     if "centroid" in properties:
         moments = table[fields.moment : fields.moment + fields.ndim]
-        add_numbered("centroid", per_axis(_divide_in_place(moments, table[fields.area]), 0))
+        columns |= numbered("centroid", per_axis(_divide_in_place(moments, table[fields.area]), 0))
     return Stats(columns)
+
+
+def numbered(name: str, columns: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
+    """The columns as ``name-0``, ``name-1``..."""
+    return {f"{name}-{place}": column for place, column in enumerate(columns)}
+
+
+def at_border(
+    table: Stats, shape: tuple[int, ...], spatial: tuple[int, ...], edges: Container[int]
+) -> np.ndarray:
+    """Whether each object's box reaches either end of one of the axes `edges`."""
+    touches = np.zeros(table.n_rows, bool)
+    for place, axis in enumerate(spatial):
+        if axis in edges:
+            touches |= table[f"bbox-{place}"] == 0
+            touches |= table[f"bbox-{place + len(spatial)}"] == shape[axis]
+    return touches
 
 
 def consecutive_ids(count: int) -> np.ndarray:

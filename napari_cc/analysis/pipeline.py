@@ -76,11 +76,11 @@ class Analysis:
         self.source, self.recipe, self.others = source, recipe, dict(others or {})
         self.memo, self._shares_memo = memo or Memo(), memo is not None
         self.space: Space
-        self._checksums: dict[str, object] = {}
+        self._source_key: tuple[object, ...] = ()
 
     def read(self) -> Steps[None]:
         """Load the source and check the recipe against it, once."""
-        if self._checksums:
+        if self._source_key:
             return
         yield Progress("Reading the image", 0)
         recipe = self.recipe
@@ -93,17 +93,22 @@ class Analysis:
             memory.require(
                 math.prod(self.space.shape) * _BYTES_PER_PIXEL, "Analysing", self.space.shape
             )
-        self._checksums[""] = self._shares_memo and checksum(self.source)
+        space, content = self.space, self._shares_memo and checksum(self.source)
+        self._source_key = (content, space.axes, space.steps, space.channel_axis)
 
-    def inputs_key(self, step: str) -> object:
-        key = (self._checksums[""], self.space.axes, self.space.steps, self.space.channel_axis)
-        if step != "found":
-            return key
+    def _read_others(self) -> None:
+        """Apart from `read`, since only measuring needs them."""
         self.others = {
             name: each._replace(pixels=accept(each.pixels, f"intensity {name!r}"))
             for name, each in self.others.items()
         }
-        return key, [
+
+    def inputs_key(self, step: str) -> object:
+        """Load the images that `step` depends on, and return what stands for them in the memo."""
+        if step != "found":
+            return self._source_key
+        self._read_others()
+        return self._source_key, [
             (name, self._shares_memo and checksum(each)) for name, each in self.others.items()
         ]
 
@@ -233,7 +238,7 @@ class Analysis:
         """
         yield from self.read()
         yield Progress("Measuring", 0.5)
-        self.inputs_key("found")
+        self._read_others()
         everything, before = labels.copy(), earlier.found
         if earlier.table.n_rows < before.table.n_rows:
             hidden = ~kept_rows(before, earlier.recipe)

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_cc_kernels.cleanup import paint_rows
 from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.stats import Stats
+from napari_cc_kernels.stats import Stats, at_border
 
 from .masks import compare
 from .recipe import Recipe
@@ -125,10 +125,7 @@ def kept_rows(found: Found, recipe: Recipe) -> np.ndarray:
     """Whether each object passes the recipe's borders, ranges and deletions."""
     table, space = found.table, found.space
     keep = ~_deleted(found, recipe)
-    for place, axis in enumerate(space.axes):
-        if axis in space.borders(recipe):
-            keep &= table[f"bbox-{place}"] > 0
-            keep &= table[f"bbox-{place + len(space.axes)}"] < space.shape[axis]
+    keep &= ~at_border(table, space.shape, space.axes, space.borders(recipe))
     for name, ends in recipe.ranges.items():
         if name not in table:
             raise ValueError(f"ranges has {name!r}, but the columns are {', '.join(table)}")

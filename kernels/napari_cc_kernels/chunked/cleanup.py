@@ -14,21 +14,12 @@ from ..common.types import Array
 from ..footprints import footprint
 from ..morphology import dilate, erode
 from ..properties import TALLIED
-from ..stats import Stats
+from ..stats import Stats, at_border
 from ..tabling import Request
 from .blocks import gather, mapped
 from .label import Touching, components
 from .measure import by_id, census, repainted
 from .survey import Finisher, after_survey
-
-
-def _touches(table: Stats, layout: Layout, edges: tuple[int, ...]) -> np.ndarray:
-    touches = np.zeros(table.n_rows, bool)
-    for place, axis in enumerate(layout.spatial):
-        if axis in edges:
-            touches |= table[f"bbox-{place}"] == 0
-            touches |= table[f"bbox-{place + len(layout.spatial)}"] == layout.shape[axis]
-    return touches
 
 
 def clear_border(labels: da.Array, layout: Layout, edges: tuple[int, ...], device: str) -> da.Array:
@@ -38,9 +29,8 @@ def clear_border(labels: da.Array, layout: Layout, edges: tuple[int, ...], devic
         if len(ids) and (ids == ids[0]).all():
             touching = Touching(layout.spatial, len(layout.spatial), False, device)
             found, paint, ids = components(labels, touching), touching.paint, ids[:1]
-        return found.painter(
-            ids.astype(labels.dtype) * ~_touches(found.table, layout, edges), paint
-        )
+        stays = ~at_border(found.table, layout.shape, layout.spatial, edges)
+        return found.painter(ids.astype(labels.dtype) * stays, paint)
 
     return after_survey(labels, survey, labels.dtype)
 
@@ -50,7 +40,7 @@ def fill_holes(image: da.Array, layout: Layout, max_area: float | None, device: 
 
     def survey() -> Finisher:
         found = components(image, gaps)
-        is_hole = ~_touches(found.table, layout, layout.spatial)
+        is_hole = ~at_border(found.table, layout.shape, layout.spatial, layout.spatial)
         if max_area is not None:
             is_hole &= found.table["area"] <= min(max_area, image.size)
         values = is_hole.astype(image.dtype)

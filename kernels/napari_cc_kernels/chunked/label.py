@@ -17,11 +17,12 @@ from dask.task_spec import Task, TaskRef
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ..calling.arrays import to_backend, to_host
+from ..calling.arrays import to_host
 from ..calling.axes import Layout, layout_of
 from ..calling.demand import run_by_run
 from ..calling.devices import dispatch
-from ..common.pixels import as_pixels, unsigned_like
+from ..cleanup import paint_objects
+from ..common.pixels import as_pixels
 from ..common.regions import Region
 from ..common.types import Array
 from ..label import Plan, label_dtype
@@ -67,10 +68,7 @@ class Touching(NamedTuple):
         def work(backend: ModuleType, pieces: Any, layout: Layout) -> Array:
             if pieces.total != len(values):
                 raise ValueError("the image has changed since its objects were found")
-            bits = to_backend(values.view(unsigned_like(values.dtype)), backend)
-            return layout.unstack(
-                backend.paint.paint(pieces, bits, bits.dtype).view(values.dtype), chunk
-            )
+            return layout.unstack(paint_objects(pieces, values, backend), chunk)
 
         return self.on_pieces(chunk, work)
 

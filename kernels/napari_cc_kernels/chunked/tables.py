@@ -10,7 +10,7 @@ from ..calling.axes import Layout
 from ..columns import full_table
 from ..common.regions import Region
 from ..figures import Figures, whole_sums
-from ..stats import Stats
+from ..stats import Stats, numbered
 from ..tabling import Request
 
 #: Arrays whose last axis has a place for each object of a chunk, or of all chunks.
@@ -70,11 +70,11 @@ class Merged(Figures):
         columns = {"label": ids}
         if layout.framing:
             frames = self._total(frames_of(parts, layout), np.minimum)
-            columns |= _numbered("frame", np.unravel_index(frames, layout.lengths(layout.framing)))
+            columns |= numbered("frame", np.unravel_index(frames, layout.lengths(layout.framing)))
         columns["area"] = area
         bounds = [*self._total(starts, np.minimum), *self._total(stops, np.maximum)]
         centres = self._total(parts["positions"]) / area
-        self.basics = Stats(columns | _numbered("bbox", bounds) | _numbered("centroid", centres))
+        self.basics = Stats(columns | numbered("bbox", bounds) | numbered("centroid", centres))
 
     def table(self, request: Request) -> Stats:
         return full_table(self, request.properties, request.images, request.calibration)
@@ -128,7 +128,3 @@ class Merged(Figures):
             "intensity_std": np.sqrt(variance),
             "weighted": self._total(parts["weighted"]),
         }
-
-
-def _numbered(name: str, columns: Any) -> dict[str, np.ndarray]:
-    return {f"{name}-{place}": column for place, column in enumerate(columns)}

@@ -46,11 +46,10 @@ def layer_box(
     return box
 
 
-def chosen(box: ComboBox, what: str = "an image") -> Layer:
+def chosen(box: ComboBox) -> Layer:
     """The layer in a `layer_box`, or an error that asks for one."""
     if box.value is None:
-        hint = ", or try File > Open Sample > napari-cc" if what == "an image" else ""
-        raise ValueError(f"Open {what} first{hint}.")
+        raise ValueError("Open an image first, or try File > Open Sample > napari-cc.")
     return box.value
 
 
