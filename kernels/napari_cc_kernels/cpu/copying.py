@@ -6,7 +6,8 @@ from ..common.bits import unsigned
 from ..common.pixels import unsigned_like
 from ..common.threads import WORTH_A_THREAD, run_all, split, threads_for
 from ..common.types import Array
-from .jit import kernel, read_only
+from .crew import crew_for, part_of, shared, threads_of
+from .jit import read_only
 
 _COPY_ONE_ITEM = 0.5  # nanoseconds, roughly
 _TILE = 64
@@ -17,21 +18,18 @@ def contiguous(array: np.ndarray) -> np.ndarray:
     dtype, cost = array.dtype.newbyteorder("="), array.size * _COPY_ONE_ITEM
     if cost < WORTH_A_THREAD:
         return array.astype(dtype, order="C")
-    copy, parts = np.empty(array.shape, dtype), 4 * threads_for(cost)
+    copy = np.empty(array.shape, dtype)
     source, target = array.squeeze(), copy.squeeze()
     fastest = int(np.abs(source.strides).argmin())
     is_turned = fastest < source.ndim - 1 and source.shape[fastest] >= _TILE // 4
     if is_turned and source.ndim <= 4 and array.dtype.isnative and array.flags.aligned:
         bits, lead = unsigned_like(dtype), (None,) * (4 - source.ndim)
         source, target = (np.moveaxis(a.view(bits), fastest, -2)[lead] for a in (source, target))
-        rows = target.size // target.shape[2] // target.shape[3] * -(-target.shape[2] // _TILE)
-        source = read_only(source)
-        run_all(
-            lambda part: _turn(source, target, np.empty((_TILE, _TILE), bits), part),
-            split(rows, parts),
-            cost,
-        )
+        crew = crew_for(cost)
+        tiles = np.empty((4 * threads_of(crew), _TILE, _TILE), bits)
+        _turn(crew, len(tiles), read_only(source), target, tiles)
     else:
+        parts = 4 * threads_for(cost)
         axis = int(np.argmax(np.minimum(source.shape, parts)))
         source, target = source.swapaxes(0, axis), target.swapaxes(0, axis)
         slabs = [slice(*part) for part in split(len(source), parts)]
@@ -39,15 +37,15 @@ def contiguous(array: np.ndarray) -> np.ndarray:
     return copy
 
 
-@kernel
-def _turn(source: Array, target: Array, tile: Array, part: tuple[int, int]) -> None:
+@shared
+def _turn(part: int, source: Array, target: Array, tiles: Array) -> None:
     """The source runs along axis 2 and the target along axis 3, so both go through a small tile.
 
     NumPy's own copy would take a cache miss for each item of one of them.
     """
-    _, planes, height, width = target.shape
-    bands = -(-height // _TILE)
-    for task in range(*part):
+    frames, planes, height, width = target.shape
+    bands, tile = -(-height // _TILE), tiles[part]
+    for task in range(*part_of(frames * planes * bands, part, len(tiles))):
         (frame, plane), top = divmod(task // bands, planes), task % bands * _TILE
         rows = min(_TILE, height - top)
         for left in range(0, width, _TILE):

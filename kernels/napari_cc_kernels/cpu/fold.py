@@ -8,14 +8,12 @@ import numpy as np
 
 from ..common.bits import divide, popcount, signed, trailing_zeros, unsigned, without_lowest
 from ..common.runs import Counter, run_at, segments
-from ..common.threads import run_all
 from ..common.types import Array
 from ..common.visits import Stretch, Visitor
-from .jit import kernel
+from .crew import shared
 from .objects import Objects, private_columns
-from .runs import Band, Runs, rows_of
+from .runs import band_at, rows_of
 
-_VISIT_ONE_RUN = 40  # nanoseconds, roughly
 
 
 def fold(objects: Objects, visitor: Visitor, *arguments: Any) -> Array:
@@ -23,9 +21,8 @@ def fold(objects: Objects, visitor: Visitor, *arguments: Any) -> Array:
     columns, hosts = private_columns(objects)
     table = np.zeros((objects.total + len(hosts), visitor.sums + visitor.minima))
     table[:, visitor.sums :] = np.inf
-    loop, lookup = _loop_over(visitor.visit), (objects.piece, objects.owner, columns)
-    cost = (len(objects.piece) + len(objects.runs.starts)) * _VISIT_ONE_RUN
-    run_all(lambda band: loop(objects.runs, lookup, band, table, arguments), objects.bands, cost)
+    crew, bands = objects.runs.crew, len(objects.piece_ranges)
+    _loop_over(visitor.visit)(crew, bands, objects, columns, table, arguments)
     own, guests = table[: objects.total], table[objects.total :]
     with np.errstate(invalid="ignore", over="ignore"):
         np.add.at(own[:, : visitor.sums], hosts, guests[:, : visitor.sums])
@@ -35,9 +32,10 @@ def fold(objects: Objects, visitor: Visitor, *arguments: Any) -> Array:
 
 @cache
 def _loop_over(visit: Callable[..., None]) -> Callable[..., None]:
-    def loop(runs: Runs, lookup: tuple[Array, ...], band: Band, table: Array, more: Any) -> None:
-        (piece, owner, columns), words = lookup, (runs.width + 63) >> 6
-        for strip in range(*band):
+    def loop(band: int, objects: Objects, columns: Array, table: Array, more: Any) -> None:
+        runs, piece, owner = objects.runs, objects.piece, objects.owner
+        words = (runs.width + 63) >> 6
+        for strip in range(*band_at(runs, band)):
             first_row, rows = rows_of(runs, strip)
             for side in range(rows if runs.first[strip + 1] > runs.first[strip] else 0):
                 foreground, before = runs.bottom if side else runs.top, runs.first[strip] - 1
@@ -58,4 +56,4 @@ def _loop_over(visit: Callable[..., None]) -> Callable[..., None]:
                     before += popcount(counter.starts)
 
     loop.__qualname__ = f"fold_{visit.__name__}"  # its name in the compile cache
-    return kernel(loop)
+    return shared(loop)

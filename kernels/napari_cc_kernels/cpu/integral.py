@@ -4,20 +4,19 @@ A thread keeps the sums of its columns down to the current row, and a row of the
 running sum. A band of rows starts from the column sums of the bands above it.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 from ..common.bits import unsigned
 from ..common.jitable import jitable
-from ..common.numbers import cast, term
-from ..common.threads import run_all, split, threads_for
+from ..common.numbers import VALUE, cast, term
 from ..common.types import Array
 from . import simd
+from .crew import crew_for, part_of, share, threads_of
 from .jit import kernel
 
-_WRITE_ONE_BYTE = 0.08  # nanoseconds, roughly
+_WRITE_ONE_BYTE, _START_ONE_ROW = 0.04, 8  # nanoseconds, roughly
 _LANES = 16
+_APART = 32  # sums between the threads' rows, which then share no cache line
 
 
 def integrate(stack: Array, kind: int, table: Array) -> None:
@@ -25,33 +24,22 @@ def integrate(stack: Array, kind: int, table: Array) -> None:
 
     Where the table is longer on an axis, its first place there is left alone.
     """
-    frames, _, height, width = stack.shape
-    cost = table.nbytes * _WRITE_ONE_BYTE
-    threads = threads_for(cost)
-    bands = split(height, 1 if frames >= 4 * threads else threads)
-    above = _sums_above(stack, kind, bands, table.dtype, cost / 4)
-
-    def fill(task: tuple[tuple[int, int], int]) -> None:
-        part, band = task
-        _fill(stack, kind, table, above[band], np.empty(width, table.dtype), part, bands[band])
-
-    parts = split(frames, threads // len(bands))
-    run_all(fill, [(part, band) for part in parts for band in range(len(bands))], cost)
+    frames, depth, height, width = stack.shape
+    crew = crew_for(table.nbytes * _WRITE_ONE_BYTE + frames * depth * height * _START_ONE_ROW)
+    threads = threads_of(crew)
+    bands = 1 if frames >= 4 * threads else min(threads, height)
+    halves = np.zeros((2 * (bands - 1), frames, depth, width + _APART), table.dtype)
+    columns = np.empty((min(threads // bands, frames) * bands, width + _APART), table.dtype)
+    _integrate(crew, stack, kind, table, halves, columns)
 
 
-def _sums_above(
-    stack: Array, kind: int, bands: list[tuple[int, int]], dtype: np.dtype, cost: float
-) -> Array:
-    """For each band, the sums of the columns above it in each plane."""
-    if len(bands) == 1:
-        return np.empty((1, 0, 0, 0), dtype)
-    # The last band has none below it, so the others are halved to keep every thread at work.
-    halves = [half for a, b in bands[:-1] for half in ((a, (a + b) // 2), ((a + b) // 2, b))]
-    sums = np.zeros((len(halves) + 1, *stack.shape[:2], stack.shape[3]), dtype)
-    run_all(lambda i: _sum_columns(stack, kind, sums[i + 1], halves[i]), range(len(halves)), cost)
-    for before, after in pairwise(sums[1:]):
-        after += before
-    return sums[::2]
+@kernel
+def _integrate(
+    crew: Array, stack: Array, kind: int, table: Array, halves: Array, columns: Array
+) -> None:
+    """The last band has none below it, so the others are summed in halves, to use every thread."""
+    share(crew, _sum_columns, len(halves), (stack, kind, halves))
+    share(crew, _fill, len(columns), (stack, kind, table, halves, columns))
 
 
 @jitable
@@ -60,30 +48,26 @@ def _add_row(sums: Array, row: Array, kind: int) -> None:
         sums[x] += term(sums, row[x], kind)
 
 
-@kernel
-def _sum_columns(stack: Array, kind: int, sums: Array, rows: tuple[int, int]) -> None:
-    for frame in range(stack.shape[0]):
-        for z in range(stack.shape[1]):
-            for y in range(*rows):
-                _add_row(sums[frame, z], stack[frame, z, y], kind)
-
-
-@kernel
-def _fill(
-    stack: Array,
-    kind: int,
-    table: Array,
-    above: Array,
-    columns: Array,
-    frames: tuple[int, int],
-    rows: tuple[int, int],
-) -> None:
-    _, depth, height, width = stack.shape
-    front, top, left = table.shape[1] - depth, table.shape[2] - height, table.shape[3] - width
-    for frame in range(*frames):
+@jitable
+def _sum_columns(half: int, stack: Array, kind: int, halves: Array) -> None:
+    frames, depth, height, width = stack.shape
+    for frame in range(frames):
         for z in range(depth):
-            for x in range(unsigned(width)):
-                columns[x] = above[frame, z, x] if rows[0] else cast(columns, 0)
+            for y in range(*part_of(height, half, len(halves) + 2)):
+                _add_row(halves[half, frame, z, :width], stack[frame, z, y], kind)
+
+
+@jitable
+def _fill(task: int, stack: Array, kind: int, table: Array, halves: Array, every: Array) -> None:
+    (frames, depth, height, width), bands = stack.shape, len(halves) // 2 + 1
+    front, top, left = table.shape[1] - depth, table.shape[2] - height, table.shape[3] - width
+    (part, band), columns = divmod(task, bands), every[task, :width]
+    rows = part_of(height, band, bands)
+    for frame in range(*part_of(frames, part, len(every) // bands)):
+        for z in range(depth):
+            columns[:] = 0
+            for half in range(2 * band):
+                _add_row(columns, halves[half, frame, z], VALUE)
             for y in range(*rows):
                 _add_row(columns, stack[frame, z, y], kind)
                 row = table[frame, front + z, top + y, left:]

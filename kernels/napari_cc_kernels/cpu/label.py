@@ -10,52 +10,52 @@ from ..common.bits import ONE, popcount, signed, unsigned, without_lowest
 from ..common.jitable import jitable
 from ..common.pixels import Pixels, index_dtype
 from ..common.runs import Counter, first_after, run_at
-from ..common.threads import run_all
 from ..common.types import Array, Grid
+from .crew import share
 from .jit import kernel
 from .link import link
 from .objects import Objects
-from .runs import Band, Runs, mask_runs, value_runs
+from .runs import Runs, band_at, bands_of, mask_runs, value_runs
 
-# Rough costs in nanoseconds.
-_LINK_ONE_RUN = 8
-_LINK_ONE_WORD = 5
-_FLATTEN_ONE_RUN = 2
+_APART = 16  # words between the threads' scratch rows, which then share no cache line
 
 
 def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Objects:
     """Group the foreground into connected objects, numbered in raster order."""
     fully_connected = connectivity >= (3 if grid.depth > 1 else 2)
     mask = mask_runs(pixels, grid, fully_connected, by_value)
-    runs, bands = mask or value_runs(pixels, grid)
-    total = runs.first.item(-1)
+    runs = mask or value_runs(pixels, grid)
+    total, bands = runs.first.item(-1), bands_of(runs)
     parent = np.empty(total, index_dtype(total))
-    owner = np.empty(total, parent.dtype)
-
-    def link_band(band: Band, seam: bool = False) -> None:
-        values = None if mask else (pixels.values, np.empty(grid.words, np.uint64))
-        link(runs, values, connectivity, parent, band, seam)
-
-    run_all(link_band, bands, total * _LINK_ONE_RUN + len(runs.starts) * _LINK_ONE_WORD)
-    for band in bands[1:]:
-        link_band(band, seam=True)
-    ranges = np.empty((len(bands), 2), np.int64)
-    run_all(
-        lambda index: _flatten(runs, parent, owner, bands[index], ranges[index]),
-        range(len(bands)),
-        total * _FLATTEN_ONE_RUN,
-    )
-    return Objects(runs, bands, parent, ranges, owner, _number(parent, ranges, owner))
+    owner, ranges = np.empty(total, parent.dtype), np.empty((bands, 2), np.int64)
+    values = None if mask else (pixels.values, np.empty((bands, grid.words + _APART), np.uint64))
+    count = _connect(runs, values, connectivity, parent, owner, ranges)
+    return Objects(runs, parent, ranges, owner, count)
 
 
 @kernel
-def _flatten(runs: Runs, parent: Array, owner: Array, band: Band, piece_range: Array) -> None:
+def _connect(
+    runs: Runs,
+    values: tuple[Array, Array] | None,
+    connectivity: int,
+    parent: Array,
+    owner: Array,
+    ranges: Array,
+) -> int:
+    link(runs, values, connectivity, parent)
+    share(runs.crew, _flatten, len(ranges), (runs, parent, owner, ranges))
+    return _number(parent, ranges, owner)
+
+
+@jitable
+def _flatten(number: int, runs: Runs, parent: Array, owner: Array, ranges: Array) -> None:
     """Replace each parent in a band by a piece number, and report the range of those numbers.
 
     A piece begins at a root, or at a run whose parent lies in an earlier band. The second kind
     gets that parent as its `owner`. The first gets its place in raster order, counted from the
     band's first run so that the two cannot be confused.
     """
+    band = band_at(runs, number)
     lowest = pieces = places = runs.first[band[0]]
     unplaced = len(parent)
     for strip in range(band[0], band[1]):
@@ -71,7 +71,7 @@ def _flatten(runs: Runs, parent: Array, owner: Array, band: Band, piece_range: A
             places = _place_top_row(runs, strip, parent, owner, places)
         for piece in range(older, pieces):
             places = _place(owner, piece, places)
-    piece_range[0], piece_range[1] = lowest, pieces
+    ranges[number, 0], ranges[number, 1] = lowest, pieces
 
 
 @jitable
@@ -97,7 +97,7 @@ def _place(owner: Array, piece: int, places: int) -> int:
     return places + (held >= places)
 
 
-@kernel
+@jitable
 def _number(piece: Array, ranges: Array, owner: Array) -> int:
     """Turn what `_flatten` left in `owner` into object numbers; return how many there are."""
     total = 0

@@ -29,24 +29,38 @@ from ..common.runs import (
 )
 from ..common.types import Array, Word
 from . import simd
-from .jit import kernel
-from .runs import Band, Runs
+from .crew import share
+from .runs import Runs, band_at, bands_of
 
 
-@kernel
-def link(
+@jitable
+def link(runs: Runs, by_value: tuple[Array, Array] | None, connectivity: int, parent: Array) -> None:
+    """`by_value` is None for a mask, or else the image and, for each band, a row of spare words.
+
+    After the bands come their seams, in rounds that each double the size of the joined groups.
+    """
+    bands, group = bands_of(runs), 0
+    crew, tasks = runs.crew, bands
+    while tasks:
+        share(crew, _link_band, tasks, (runs, by_value, connectivity, parent, group))
+        if runs.depth > 1 and band_at(runs, 0)[1] <= runs.strips:
+            crew = crew[:0]  # one at a time, since a seam reaches past the band before it
+        group = max(2 * group, 1)
+        tasks = (bands + group - 1) // (2 * group)
+
+
+@jitable
+def _link_band(
+    task: int,
     runs: Runs,
     by_value: tuple[Array, Array] | None,
     connectivity: int,
     parent: Array,
-    band: Band,
-    seam: bool,
+    group: int,
 ) -> None:
-    """Unite a band's runs with those they touch: inside the band, or (`seam`) in earlier ones.
-
-    `by_value` is None for a mask, or else the image and a row of words for scratch.
-    """
-    start, stop = band
+    """Unite a band's runs with those they touch: inside it, or after a `group` in earlier ones."""
+    seam = group > 0
+    start, stop = band_at(runs, group * (2 * task + 1) if seam else task)
     if seam:
         stop = min(stop, start + (runs.strips + 1 if runs.depth > 1 else 1))
     plane, y = divide(start, runs.strips)
@@ -64,7 +78,8 @@ def link(
                     _link_masks(runs, parent, strip, other, fresh)
                 else:
                     bridged = other.bridged and (strip - runs.strips < start) == seam
-                    _link_values(runs, by_value, parent, strip, other, fresh, bridged)
+                    own = (by_value[0], by_value[1][task])
+                    _link_values(runs, own, parent, strip, other, fresh, bridged)
         y += 1
         if y == runs.strips:
             y, z = 0, (z + 1 if z + 1 < runs.depth else 0)

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from ..common.bits import signed, unsigned
+from ..common.bits import ALL, leading_zeros, signed, unsigned
 from ..common.pixels import Pixels, index_dtype
-from ..common.threads import run_all
 from ..common.types import Array, Grid
+from .crew import shared
 from .jit import kernel
 from .objects import Objects
-from .runs import Band, Runs, mask_runs, run_values, value_runs
+from .runs import Runs, band_at, bands_of, mask_runs, run_values, value_runs
 
-_HASH_ONE_RUN = 4  # nanoseconds, roughly
 _RUNS_PER_BUCKET = 4
 _GOLDEN = unsigned(0x9E3779B97F4A7C15)
 
@@ -21,18 +20,15 @@ def group(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Objects, Array, A
     Without `by_value`, all foreground has the value 1.
     """
     mask = None if by_value else mask_runs(pixels, grid, paired=False, by_value=False)
-    runs, bands = mask or value_runs(pixels, grid)
+    runs = mask or value_runs(pixels, grid)
     total = int(runs.first[-1])
-    values = run_values(pixels, runs, bands) if by_value else np.ones(total, np.uint8)
+    values = run_values(pixels, runs) if by_value else np.ones(total, np.uint8)
     piece, chain, owner = np.empty((3, total), index_dtype(total + 1))
     frame_of = np.empty(total, np.int64)
-
-    def hash_band(band: Band) -> tuple[int, int]:
-        count = int(runs.first[band[1]] - runs.first[band[0]])
-        buckets = np.zeros(1 << (count // _RUNS_PER_BUCKET).bit_length(), chain.dtype)
-        return _find_pieces(runs, values, (buckets, chain), piece, frame_of, band)
-
-    ranges = run_all(hash_band, bands, total * _HASH_ONE_RUN)
+    piece_ranges = np.empty((bands_of(runs), 2), np.int64)
+    hash_table = (np.zeros(2 * total // _RUNS_PER_BUCKET + len(piece_ranges), chain.dtype), chain)
+    _find_pieces(runs.crew, len(piece_ranges), runs, values, hash_table, piece, frame_of, piece_ranges)
+    ranges = piece_ranges.tolist()
     frames = np.concatenate([frame_of[start:stop] for start, stop in ranges])
     ids = np.concatenate([values[start:stop] for start, stop in ranges])
     # Ids usually appear almost in order, which these stable sorts turn to account.
@@ -42,28 +38,31 @@ def group(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Objects, Array, A
     count = _number(order, (frames, ids), numbers, keys)
     for start, stop in ranges:
         owner[start:stop], numbers = numbers[: stop - start], numbers[stop - start :]
-    objects = Objects(runs, bands, piece, np.array(ranges), owner, count)
+    objects = Objects(runs, piece, piece_ranges, owner, count)
     return objects, keys[0][:count], keys[1][:count]
 
 
-@kernel
+@shared
 def _find_pieces(
+    task: int,
     runs: Runs,
     values: Array,
     hash_table: tuple[Array, Array],
     piece: Array,
     frame_of: Array,
-    band: Band,
-) -> tuple[int, int]:
-    """Give the runs of each (frame, value) in a band one piece, and return the range of pieces.
+    ranges: Array,
+) -> None:
+    """Give the runs of each (frame, value) in a band one piece, and report the range of pieces.
 
     A piece's value is left in `values[piece]`, a place that has already been read. The hash keeps
     successive ids in successive buckets. Links hold a piece number plus 1, so that 0 ends a chain.
     """
-    buckets, chain = hash_table
+    band, chain = band_at(runs, task), hash_table[1]
     rows_per_frame = runs.depth * runs.strips
-    mask = unsigned(len(buckets) - 1)
     lowest = pieces = runs.first[band[0]]
+    buckets = hash_table[0][2 * lowest // _RUNS_PER_BUCKET + task :]
+    room = 2 * (runs.first[band[1]] - lowest) // _RUNS_PER_BUCKET + 1
+    mask = ALL >> unsigned(leading_zeros(unsigned(room))) >> unsigned(1)  # to a power of 2
     for frame in range(band[0] // rows_per_frame, (band[1] - 1) // rows_per_frame + 1):
         start = runs.first[max(frame * rows_per_frame, band[0])]
         stop = runs.first[min((frame + 1) * rows_per_frame, band[1])]
@@ -79,7 +78,7 @@ def _find_pieces(
                 link = pieces = pieces + 1
                 buckets[bucket] = link
             piece[run] = link - 1
-    return lowest, pieces
+    ranges[task, 0], ranges[task, 1] = lowest, pieces
 
 
 @kernel

@@ -9,7 +9,6 @@ from ..common.borders import CONSTANT, OUTSIDE
 from ..common.jitable import jitable
 from ..common.keys import Coding, from_key, to_key
 from ..common.planner import TAP_ONE_BYTE
-from ..common.threads import run_all, split, threads_for
 from ..common.tiles import (
     Machine,
     Schedule,
@@ -24,7 +23,8 @@ from ..common.tiles import (
 )
 from ..common.types import Array
 from . import simd
-from .jit import kernel, read_only
+from .crew import crew_for, part_of, shared, threads_of
+from .jit import read_only
 
 _TILE_BYTES = 420_000  # for all of a tile's buffers: most of a core's L2 cache
 _LINE = 64  # bytes in a cache line
@@ -59,17 +59,12 @@ def _run(
     image = read_only(image)
     cell = image.dtype if mask is None else np.dtype(np.uint64)
     tap_cost = sweep.program.cost * (TAP_ONE_BYTE if mask is None else TAP_ONE_BYTE / 4)
-    cost = image.nbytes * (_COPY_ONE_BYTE + tap_cost)
-    threads = threads_for(cost)
-    tiling, stages, taps, cells, tiles = _schedule(sweep, cell.itemsize, mask is not None, threads)
-
-    def filter_tiles(part: tuple[int, int]) -> bool:
-        scratch = np.empty(cells + _LINE, cell)
-        return _filter_tiles(
-            (image, constants), result, tiling, (stages, taps), coding, mask, scratch, part
-        )
-
-    return all(run_all(filter_tiles, split(tiles, threads), cost))
+    crew = crew_for(image.nbytes * (_COPY_ONE_BYTE + tap_cost))
+    plan = _schedule(sweep, cell.itemsize, mask is not None, threads_of(crew))
+    parts = min(threads_of(crew), plan.tiles)
+    scratch, strayed = np.empty((parts, plan.cells + _LINE), cell), np.zeros(1, np.bool_)
+    _filter_tiles(crew, parts, (image, constants), result, plan, coding, mask, scratch, strayed)
+    return not strayed[0]
 
 
 @lru_cache(maxsize=64)
@@ -84,20 +79,21 @@ def _schedule(sweep: Sweep, cell_bytes: int, packed: bool, threads: int) -> Sche
     return schedule(sweep, Machine(per_cell, 8 * cell_bytes, budget, alignment, slack, row_cost))
 
 
-@kernel
+@shared
 def _filter_tiles(
+    part: int,
     source: tuple[Array, Array],
     result: Array,
-    tiling: Tiling,
-    program: tuple[Array, Array],
+    plan: Schedule,
     coding: Coding,
     mask: tuple[int, bool] | None,
-    scratch: Array,
-    part: tuple[int, int],
-) -> bool:
+    buffers: Array,
+    strayed: Array,
+) -> None:
+    scratch = buffers[part]
     scratch = scratch[-signed(scratch.ctypes.data) % _LINE // scratch.itemsize :]
-    stages, taps = program
-    for index in range(part[0], part[1]):
+    tiling, stages, taps = plan.tiling, plan.stages, plan.taps
+    for index in range(*part_of(plan.tiles, part, len(buffers))):
         tile = tile_at(tiling, index)
         for z in range(tile.depth + tiling.halo_z):
             for y in range(tile.height + tiling.halo_y):
@@ -107,7 +103,8 @@ def _filter_tiles(
                 if mask is None:
                     _gather_keys(source, tiling, tile, row, coding, cells)
                 elif not _gather_bits(source, tiling, tile, row, (coding.flip, *mask), cells):
-                    return False
+                    strayed[0] = True
+                    return
         for stage in range(len(stages)):
             target, start, stop, first, last = stages[stage]
             _run_stage(scratch, target, (start, stop - tile.unused), taps[first:last], mask)
@@ -119,7 +116,6 @@ def _filter_tiles(
                     _write_values(cells, coding, result[at : at + tile.width])
                 else:
                     _write_mask(cells, coding.flip, mask[0], result[at : at + tile.width])
-    return True
 
 
 @jitable

@@ -7,7 +7,7 @@ import numpy as np
 from ..common.bits import unsigned
 from ..common.types import Array
 from .jit import kernel
-from .runs import Band, Runs
+from .runs import Runs
 
 
 class Objects(NamedTuple):
@@ -17,7 +17,6 @@ class Objects(NamedTuple):
     """
 
     runs: Runs
-    bands: list[Band]
     piece: Array  # of each run
     piece_ranges: Array  # (start, stop) for each band
     owner: Array  # the object of each piece, from 0

@@ -4,14 +4,13 @@ import numpy as np
 
 from ..common.bits import ALL, NONE, popcount, signed, unsigned
 from ..common.jitable import jitable
-from ..common.threads import run_all
 from ..common.types import Array, Word
 from . import simd
-from .jit import kernel
+from .crew import shared
 from .objects import Objects
-from .runs import Band, Runs, rows_of
+from .runs import Runs, band_at, bands_of, rows_of
 
-_WRITE_ONE_BYTE = 0.08  # nanoseconds, roughly
+_SPARE = 41  # ids: the background's, a vector's overrun, and a gap to the next thread's
 
 
 def paint(objects: Objects, ids: Array | None, dtype: np.dtype) -> Array:
@@ -19,27 +18,23 @@ def paint(objects: Objects, ids: Array | None, dtype: np.dtype) -> Array:
     runs = objects.runs
     width = runs.width
     image = np.empty((len(runs.first) - 1) // runs.strips * runs.height * width, dtype)
-
-    def paint_band(band: Band) -> None:
-        run_ids = np.empty(
-            min(width, len(objects.piece)) + 9, np.int64 if dtype.itemsize > 4 else np.int32
-        )
-        _paint(runs, objects.piece, objects.owner, ids, run_ids, image, band)
-
-    run_all(paint_band, objects.bands, image.nbytes * _WRITE_ONE_BYTE)
+    shape = (bands_of(runs), min(width, len(objects.piece)) + _SPARE)
+    run_ids = np.empty(shape, np.int64 if dtype.itemsize > 4 else np.int32)
+    _paint(runs.crew, shape[0], runs, objects.piece, objects.owner, ids, run_ids, image)
     return image
 
 
-@kernel
+@shared
 def _paint(
+    task: int,
     runs: Runs,
     piece: Array,
     owner: Array,
     ids: Array | None,
-    run_ids: Array,
+    scratch: Array,
     image: Array,
-    band: Band,
 ) -> None:
+    band, run_ids = band_at(runs, task), scratch[task]
     width = runs.width
     words = (width + 63) >> 6
     ours = image[: rows_of(runs, band[1])[0] * width]

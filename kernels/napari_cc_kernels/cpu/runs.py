@@ -21,18 +21,16 @@ from ..common.bits import (
 from ..common.jitable import jitable
 from ..common.pixels import Pixels
 from ..common.runs import mask_span
-from ..common.threads import run_all, split, threads_for
 from ..common.types import Array, Grid, Word
 from . import simd
+from .crew import crew_for, part_of, share, shared, threads_of
 from .jit import kernel
 
 #: A stretch of strips, (start, stop), that one thread works on.
 Band = tuple[int, int]
 
-# Rough costs in nanoseconds. They only decide how many threads a step gets.
-_LABEL_ONE_PIXEL = 0.4
-_READ_ONE_BYTE = 0.07
-_READ_ONE_RUN = 5
+_LABEL_ONE_PIXEL, _LABEL_ONE_ROW = 0.25, 20  # nanoseconds, roughly
+_UNCHECKED = np.empty(0, np.uint64)
 
 
 class Runs(NamedTuple):
@@ -44,22 +42,17 @@ class Runs(NamedTuple):
     height: int
     width: int
     strips: int  # in a plane
+    crew: Array  # each of its threads has a band
 
 
-def mask_runs(
-    pixels: Pixels, grid: Grid, paired: bool, by_value: bool
-) -> tuple[Runs, list[Band]] | None:
+def mask_runs(pixels: Pixels, grid: Grid, paired: bool, by_value: bool) -> Runs | None:
     """Pack the foreground, in pairs of rows if `paired`.
 
     With `by_value`, gives up and returns None once it meets two different values.
     """
-    runs, bands = _allocate(grid, paired)
-    cost = pixels.values.nbytes * _READ_ONE_BYTE
-    seen = run_all(lambda band: _pack_mask(pixels, by_value, runs, *band), bands, cost)
-    if by_value and not (all(alone for _, alone in seen) and len({v for v, _ in seen} - {0}) <= 1):
-        return None
-    _accumulate(runs.first)
-    return runs, bands
+    runs = _allocate(grid, paired)
+    seen = np.zeros(threads_of(runs.crew) + 1, np.uint64) if by_value else _UNCHECKED
+    return runs if _pack_mask(pixels, runs, seen) else None
 
 
 def is_mask(pixels: Pixels, grid: Grid) -> bool:
@@ -69,38 +62,45 @@ def is_mask(pixels: Pixels, grid: Grid) -> bool:
 
 def foreground_bits(pixels: Pixels, grid: Grid) -> Array:
     """`grid.words` words for each row."""
-    runs, bands = _allocate(grid, False)
-    cost = pixels.values.nbytes * _READ_ONE_BYTE
-    run_all(lambda band: _pack_mask(pixels, False, runs, *band), bands, cost)
+    runs = _allocate(grid, False)
+    _pack_mask(pixels, runs, _UNCHECKED)
     return runs.top
 
 
-def value_runs(pixels: Pixels, grid: Grid) -> tuple[Runs, list[Band]]:
+def value_runs(pixels: Pixels, grid: Grid) -> Runs:
     """Pack runs of equal value, row by row."""
-    runs, bands = _allocate(grid, False)
-    cost = pixels.values.nbytes * _READ_ONE_BYTE
-    run_all(lambda band: _pack_values(pixels, runs, *band), bands, cost)
-    _accumulate(runs.first)
-    return runs, bands
+    runs = _allocate(grid, False)
+    _pack_values(pixels, runs)
+    return runs
 
 
-def run_values(pixels: Pixels, runs: Runs, bands: list[Band]) -> Array:
+def run_values(pixels: Pixels, runs: Runs) -> Array:
     """The pixel value of each of `value_runs`."""
     values = np.empty(runs.first[-1], pixels.values.dtype)
-    cost = len(values) * _READ_ONE_RUN + len(runs.starts)
-    run_all(lambda band: _read_values(pixels.values, runs, values, *band), bands, cost)
+    _read_values(runs.crew, bands_of(runs), pixels.values, runs, values)
     return values
 
 
-def _allocate(grid: Grid, paired: bool) -> tuple[Runs, list[Band]]:
+def _allocate(grid: Grid, paired: bool) -> Runs:
     frames, depth, height, width = grid
     strips = (height + 1) >> 1 if paired else height
     count = frames * depth * strips
     words = count * ((width + 63) >> 6)
     top, starts = np.empty(words, np.uint64), np.empty(words, np.uint64)
     bottom = np.empty(words, np.uint64) if strips < height else top
-    runs = Runs(top, bottom, starts, np.empty(count + 1, np.int64), depth, height, width, strips)
-    return runs, split(count, threads_for(grid.size * _LABEL_ONE_PIXEL))
+    crew = crew_for(frames * depth * height * (width * _LABEL_ONE_PIXEL + _LABEL_ONE_ROW))
+    first = np.empty(count + 1, np.int64)
+    return Runs(top, bottom, starts, first, depth, height, width, strips, crew)
+
+
+@jitable
+def bands_of(runs: Runs) -> int:
+    return min(threads_of(runs.crew), len(runs.first) - 1)
+
+
+@jitable
+def band_at(runs: Runs, number: int) -> Band:
+    return part_of(len(runs.first) - 1, number, bands_of(runs))
 
 
 @jitable
@@ -121,13 +121,24 @@ def _read_word(pixels: Pixels, width: int, row: int, column: int) -> tuple[Array
 
 
 @kernel
-def _pack_mask(
-    pixels: Pixels, by_value: bool, runs: Runs, start: int, stop: int
-) -> tuple[int, bool]:
-    """Pack a band and count each strip's runs.
+def _pack_mask(pixels: Pixels, runs: Runs, seen: Array) -> bool:
+    """Unless `seen` is empty, it gets a value from each band, and last a mark if one had more."""
+    share(runs.crew, _pack_mask_band, bands_of(runs), (pixels, runs, seen))
+    if len(seen) and seen[-1]:
+        return False
+    value = NONE
+    for other in seen:
+        if value and other and other != value:
+            return False
+        value |= other
+    _accumulate(runs.first)
+    return True
 
-    With `by_value`, returns a foreground value (or 0) and whether it is the only one.
-    """
+
+@jitable
+def _pack_mask_band(band: int, pixels: Pixels, runs: Runs, seen: Array) -> None:
+    """Pack a band and count each strip's runs."""
+    (start, stop), by_value = band_at(runs, band), len(seen) > 0
     width = runs.width
     words = (width + 63) >> 6
     sample = pixels.values.dtype.type(0)
@@ -150,7 +161,8 @@ def _pack_mask(
                         sample = pixels.values[at]
                     strays |= foreground & simd.differing(vector, simd.splat(sample, 64))
             if strays:
-                return sample, False
+                seen[-1] = strays
+                return
         count, previous = 0, NONE
         for column in range(words):
             merged = top[column] | bottom[column]
@@ -159,12 +171,19 @@ def _pack_mask(
             count += popcount(starts)
             previous = merged
         runs.first[strip + 1] = count
-    return sample, True
+    if by_value:
+        seen[band] = sample
 
 
 @kernel
-def _pack_values(pixels: Pixels, runs: Runs, start: int, stop: int) -> None:
-    width = runs.width
+def _pack_values(pixels: Pixels, runs: Runs) -> None:
+    share(runs.crew, _pack_values_band, bands_of(runs), (pixels, runs))
+    _accumulate(runs.first)
+
+
+@jitable
+def _pack_values_band(band: int, pixels: Pixels, runs: Runs) -> None:
+    width, (start, stop) = runs.width, band_at(runs, band)
     words = (width + 63) >> 6
     for row in range(start, stop):
         count = 0
@@ -178,7 +197,7 @@ def _pack_values(pixels: Pixels, runs: Runs, start: int, stop: int) -> None:
         runs.first[row + 1] = count
 
 
-@kernel
+@jitable
 def _accumulate(first: Array) -> None:
     total = first[0] = 0
     for strip in range(1, len(first)):
@@ -186,9 +205,9 @@ def _accumulate(first: Array) -> None:
         first[strip] = total
 
 
-@kernel
-def _read_values(image: Array, runs: Runs, values: Array, start: int, stop: int) -> None:
-    width = runs.width
+@shared
+def _read_values(band: int, image: Array, runs: Runs, values: Array) -> None:
+    width, (start, stop) = runs.width, band_at(runs, band)
     words = (width + 63) >> 6
     run = runs.first[start]
     for row in range(start, stop):

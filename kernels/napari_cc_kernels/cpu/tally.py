@@ -6,34 +6,29 @@ from ..common.bits import divide, popcount, trailing_zeros, unsigned, without_lo
 from ..common.jitable import jitable
 from ..common.runs import Counter, run_at, segments
 from ..common.tally import UNSET, Fields, column_sum, recorder, row_part
-from ..common.threads import run_all
 from ..common.types import Array
+from .crew import share
 from .jit import kernel
 from .objects import Objects, private_columns
-from .runs import Runs, rows_of
-
-# Rough costs in nanoseconds.
-_TALLY_ONE_RUN = 6
-_TALLY_ONE_WORD = 2
+from .runs import Runs, band_at, rows_of
 
 
 def tally(objects: Objects, fields: Fields) -> Array:
     """Return the table that `fields` describes."""
-    runs, ranges, total = objects.runs, objects.piece_ranges, objects.total
     columns, hosts = private_columns(objects)
-    table = np.empty((fields.rows, total + len(hosts)), np.int64)
-
-    def tally_band(index: int) -> None:
-        _reset(table, fields, columns[ranges[index, 0] : ranges[index, 1]])
-        _add_runs(runs, objects.piece, columns, table, fields, *objects.bands[index])
-
-    cost = len(objects.piece) * _TALLY_ONE_RUN + len(runs.starts) * _TALLY_ONE_WORD
-    run_all(tally_band, range(len(ranges)), cost)
-    _fold_guests(table, fields, hosts)
-    return table[:, :total]
+    table = np.empty((fields.rows, objects.total + len(hosts)), np.int64)
+    _tally(objects, columns, hosts, table, fields)
+    return table[:, : objects.total]
 
 
 @kernel
+def _tally(objects: Objects, columns: Array, hosts: Array, table: Array, fields: Fields) -> None:
+    bands = len(objects.piece_ranges)
+    share(objects.runs.crew, _add_band, bands, (objects, columns, table, fields))
+    _fold_guests(table, fields, hosts)
+
+
+@jitable
 def _reset(table: Array, fields: Fields, columns: Array) -> None:
     for row in range(fields.rows):
         value = UNSET if fields.minima <= row < fields.maxima else 0
@@ -59,11 +54,11 @@ def _keep_most(table: Array, row: int, column: int, value: int) -> None:
 _record = jitable(recorder(_add, _keep_least, _keep_most))
 
 
-@kernel
-def _add_runs(
-    runs: Runs, piece: Array, columns: Array, table: Array, fields: Fields, start: int, stop: int
-) -> None:
-    for strip in range(start, stop):
+@jitable
+def _add_band(band: int, objects: Objects, columns: Array, table: Array, fields: Fields) -> None:
+    runs, piece, ranges = objects.runs, objects.piece, objects.piece_ranges
+    _reset(table, fields, columns[ranges[band, 0] : ranges[band, 1]])
+    for strip in range(*band_at(runs, band)):
         if runs.first[strip + 1] > runs.first[strip]:
             row, rows = rows_of(runs, strip)
             for side in range(rows):
@@ -110,7 +105,7 @@ def _add_row(
         _record(table, fields, columns[current], row_part(place, (area, x_sum, left, right)))
 
 
-@kernel
+@jitable
 def _fold_guests(table: Array, fields: Fields, hosts: Array) -> None:
     total = table.shape[1] - len(hosts)
     for row in range(fields.rows):
