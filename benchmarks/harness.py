@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_cc_kernels.common.threads import run_all, threads_for
+from napari_cc_kernels.cpu.crew import crew_for, part_of, shared, threads_of
 
 from .inputs import Array, Images
 
@@ -62,6 +62,7 @@ def run_case(row: Row, name: str, case: Case, seconds: float) -> Outcome:
     disagreeing = [key for key, peer in case.peers.items() if not peer.agrees(result, peer.call())]
     outputs = list(_arrays_in(result))
     floor = _floor(case.source, outputs)
+    floor()
     written = sum(array.nbytes for array in outputs)
     del result, outputs
     calls = {"": case.ours, "floor": floor} | {key: peer.call for key, peer in case.peers.items()}
@@ -112,6 +113,18 @@ def _arrays_in(result: Any) -> Iterator[Array]:
             yield from _arrays_in(part)
 
 
+@shared
+def _touch(part: int, parts: int, source: Array, fresh: Array) -> None:
+    start, stop = part_of(len(source), part, parts)
+    read, most = source[start:stop], np.uint8(0)
+    for at in range(len(read)):
+        most = max(most, read[at])
+    start, stop = part_of(len(fresh), part, parts)
+    written = fresh[start:stop]
+    for at in range(len(written)):
+        written[at] = most
+
+
 def _floor(source: Array, outputs: list[Array]) -> Call:
     """One read of the input and one write of fresh outputs, on the side where each lies."""
     on_host = sum(a.nbytes for a in outputs if isinstance(a, np.ndarray))
@@ -120,14 +133,8 @@ def _floor(source: Array, outputs: list[Array]) -> Call:
 
     def touch_host(read: np.ndarray) -> Array:
         fresh = np.empty(on_host, np.uint8)
-        cost = (read.nbytes + on_host) * 0.08
-        count = threads_for(cost)
-
-        def touch(part: int) -> None:
-            read[len(read) * part // count : len(read) * (part + 1) // count].max(initial=0)
-            fresh[on_host * part // count : on_host * (part + 1) // count] = 1
-
-        run_all(touch, range(count), cost)
+        crew = crew_for((read.nbytes + on_host) * 0.04)
+        _touch(crew, threads_of(crew), threads_of(crew), read, fresh)
         return fresh
 
     if isinstance(source, np.ndarray):

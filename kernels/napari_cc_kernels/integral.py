@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import cache, lru_cache
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -79,8 +80,8 @@ def integral_image(
             table = np.empty_like(stack, sums, shape=result.full_grid)
             if stack.size:
                 backend.integral.integrate(*summable(stack, squared), table)
-            for axis in range(-len(lengths), 0) if padded else ():
-                table.swapaxes(axis, 1)[:, 0] = 0
+            else:
+                table.fill(0)
             return table
 
         if dtype.kind == "f":
@@ -133,6 +134,7 @@ def overflow(dtype: np.dtype) -> OverflowError:
     return OverflowError(f"a sum of this image does not fit {dtype}: pass {wider}")
 
 
+@lru_cache(maxsize=64)
 def cannot_overflow(pixels: np.dtype, count: int, squared: bool, sums: np.dtype) -> bool:
     return _always_fit(_terms(_limits(pixels), squared), count, sums)
 
@@ -142,6 +144,7 @@ def _always_fit(terms: Range, count: int, sums: np.dtype) -> bool:
     return least <= min(terms[0], 0) * count and terms[1] * count <= most
 
 
+@cache
 def _limits(dtype: np.dtype) -> Range:
     return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 

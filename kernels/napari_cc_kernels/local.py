@@ -3,7 +3,8 @@
 Windows are summed one axis at a time. An axis is cut into blocks as long as the window, so each
 window is the end of one block plus the start of the next (van Herk's idea for minima). As with an
 integral image, the cost ignores the window's size. But nothing is subtracted, so a NaN or a huge
-value reaches only its own windows, and every device adds in the same order.
+value reaches only its own windows, and every device adds in the same order. Small integers
+add up exactly in any order, so on the CPU their first axis just slides, in far less memory.
 """
 
 import math
@@ -24,6 +25,7 @@ from .common.borders import BORDERS, WRAP, padded_indices
 from .common.local import Rule, write_mask, write_mean
 from .common.numbers import SQUARE, VALUE
 from .common.types import Array
+from .cpu.jit import read_only
 
 METHODS = ("mean", "niblack", "sauvola")
 _SUM_ONE_PIXEL = 0.8  # nanoseconds for each axis and power, roughly
@@ -163,7 +165,7 @@ def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, devic
         out = np.empty_like(stack, dtype)
         if stack.size:
             pixels, origin = near_zero(stack, "image")
-            exact = pixels.dtype.kind != "f" and pixels.itemsize <= 2
+            exact = _has_exact_sums(pixels, 1)
             rule = (threshold or Rule())._replace(
                 area=float(math.prod(sides)),
                 origin=float(origin),
@@ -175,6 +177,11 @@ def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, devic
     scratch = 16 * powers * min(sides[0], shape[1]) * math.prod(shape[2:])
     demand = Demand("Averaging", image.size * dtype.itemsize, scratch, cost)
     return dispatch(work, image, device, demand)
+
+
+def _has_exact_sums(pixels: Array, count: int) -> bool:
+    """Of so many pixels, or their squares, in float64."""
+    return pixels.dtype.kind != "f" and count << 16 * pixels.itemsize <= 2**53
 
 
 def _over_block(windows: _Windows, threshold: Rule | None, device: str, block: Array) -> Array:
@@ -190,11 +197,13 @@ def _fill(
     out: Array,
     cost: float,
 ) -> None:
-    """Work in bands: several whole frames, or whole blocks of the first axis of one frame."""
+    """Work in bands: several whole frames, or some rows of one. Those are whole blocks or slide."""
     (rule, powers), sides, summing = formula, windows.sides, backend.window_sums
     frames, length, *inner = pixels.shape
     row = math.prod(inner)
-    rows = min(max(summing.BAND // (row * sides[0]), 1) * sides[0], length)
+    slides = summing.SLIDES and row > 1 and _has_exact_sums(pixels, sides[0])
+    block = 1 if slides else sides[0]
+    rows = min(max(summing.BAND // (row * block), 1) * block, length)
     group = min(max(summing.BAND // (row * length), 1), frames)
     bands_per_frame = -(-length // rows)
     reads = [
@@ -205,6 +214,7 @@ def _fill(
 
     def fill(bands: range) -> None:
         buffers = np.empty_like(out, np.float64, shape=(2, powers * group * rows * row))
+        runs = np.empty((powers, row * slides))
         for band in bands:
             frame, top = band // bands_per_frame * group, band % bands_per_frame * rows
             part = np.s_[frame : frame + group, top : top + rows]
@@ -212,7 +222,11 @@ def _fill(
             sums, spare = buffers[:, : powers * target.size]
             window_rows = reads[0][top : top + target.shape[1] + sides[0] - 1]
             for kind, each in zip((VALUE, SQUARE), sums.reshape(-1, *target.shape), strict=False):
-                summing.add_up(source, kind, window_rows, each)
+                if slides:
+                    fresh = top == 0 or band == bands[0]
+                    summing.slide(read_only(source), kind, window_rows, runs[kind], each, fresh)
+                else:
+                    summing.add_up(source, kind, window_rows, each)
             for axis, n in enumerate(inner, 1):
                 lines = (-1, n, math.prod(inner[axis:]))
                 summing.add_up(sums.reshape(lines), VALUE, reads[axis], spare.reshape(lines))

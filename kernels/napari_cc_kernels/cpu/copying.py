@@ -4,19 +4,19 @@ import numpy as np
 
 from ..common.bits import unsigned
 from ..common.pixels import unsigned_like
-from ..common.threads import WORTH_A_THREAD, run_all, split, threads_for
+from ..common.threads import run_all, split, threads_for
 from ..common.types import Array
 from .crew import crew_for, part_of, shared, threads_of
 from .jit import read_only
 
 _COPY_ONE_ITEM = 0.5  # nanoseconds, roughly
-_TILE = 64
+_FEW_ITEMS, _TILE = 2**16, 64
 
 
 def contiguous(array: np.ndarray) -> np.ndarray:
     """In C order, aligned and in native byte order."""
     dtype, cost = array.dtype.newbyteorder("="), array.size * _COPY_ONE_ITEM
-    if cost < WORTH_A_THREAD:
+    if array.size < _FEW_ITEMS:
         return array.astype(dtype, order="C")
     copy = np.empty(array.shape, dtype)
     source, target = array.squeeze(), copy.squeeze()

@@ -11,6 +11,7 @@ helpers, calls from other threads work alone.
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -23,18 +24,29 @@ from ..common.types import Array
 from .jit import kernel
 from .native import acquire, add, as_job, call, exchange, new_lock, pause, release
 
-_BUSY, _FUNCTION, _ARGUMENTS, _TASKS, _UNTAKEN, _UNFINISHED, _FAILED, _FINISHED, _SEATS = range(9)
+_RESTING, _BUSY, _FUNCTION, _ARGUMENTS, _TASKS = range(5)
+_UNTAKEN, _UNFINISHED, _FAILED, _FINISHED, _SEATS = range(5, 10)
 _IDLE, _WAKE, _SEAT = range(3)
 _MOST_THREADS = 256
 #: A helper costs this many times less to wake than a thread of `common.threads`.
 _CHEAPER = 6
 #: Before sleeping, try a lock for about 0.1 ms. By then the next step of a call has usually come.
 _TRIES = 2000
+#: A job of fewer nanoseconds than this repays waking the helpers only as one of a quick series.
+_SHORT = 200_000
 
 
 def crew_for(nanoseconds: float) -> Array:
-    """As many threads as a job of about this length repays."""
+    """As many threads as a job of about this length repays.
+
+    Timing may keep helpers out, but not change their number, which sets the order of float sums.
+    """
+    global _last_job
     threads = threads_for(nanoseconds * _CHEAPER)
+    if threads == 1:
+        return _crews[0]
+    before, _last_job = _last_job, time.perf_counter_ns()
+    _board[_RESTING] = nanoseconds < _SHORT < (_last_job - before) / 2
     if threads > len(_crews):
         _hire(min(threads, _MOST_THREADS))
         threads = min(threads, len(_crews))
@@ -73,7 +85,7 @@ def shared(task: Callable[..., None]) -> Callable[..., None]:
 
 @jitable
 def _run(crew: Array, function: int, arguments: int, tasks: int) -> bool:
-    if tasks <= 1 or len(crew) <= _SEATS or exchange(crew, _BUSY, 1):
+    if tasks <= 1 or len(crew) <= _SEATS or crew[_RESTING] or exchange(crew, _BUSY, 1):
         succeeded = True
         for number in range(tasks):
             succeeded &= call(function, number, arguments)
@@ -145,6 +157,7 @@ def _start() -> None:
 _board: Array
 _crews: list[Array]  # of 1, 2, ... threads
 _hiring: threading.Lock
+_last_job = 0
 _start()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start)

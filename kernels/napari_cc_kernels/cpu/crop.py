@@ -22,10 +22,9 @@ from ..common.taps import (
     size_of,
     write_taps,
 )
-from ..common.threads import run_all, split, threads_for
 from ..common.types import Array
 from . import simd
-from .jit import kernel
+from .crew import crew_for, part_of, shared, threads_of
 
 _COPY_ONE_BYTE, _MIX_ONE_ITEM, _START_ONE_BOX = 0.15, 1, 300  # nanoseconds, roughly
 _PARTS_PER_THREAD = 4
@@ -64,22 +63,28 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
     longest = max(crops.size) or int(crops.own_sizes().max())
     cost = count * _START_ONE_BOX + (out.size * _MIX_ONE_ITEM if weights else 0)
     cost += out.nbytes * _COPY_ONE_BYTE
-    threads = threads_for(cost)
-    parts = threads * _PARTS_PER_THREAD if threads > 1 else 1
+    crew = crew_for(cost)
+    parts = 1 if threads_of(crew) == 1 else threads_of(crew) * _PARTS_PER_THREAD
     shares = -(-parts // count)  # of each box, when there are few
 
     def taps(length: int) -> Taps:
-        mixed = length if weights else 0
-        return Taps(np.empty(length, "i8"), np.empty(mixed, "i8"), np.empty(mixed, weights or "f4"))
+        mixed = (parts, length if weights else 0)
+        near = np.empty((parts, length), "i8")
+        return Taps(near, np.empty(mixed, "i8"), np.empty(mixed, weights or "f4"))
 
-    def work(part: tuple[int, int]) -> None:
-        items = taps(longest * crops.channels)
-        lines = np.empty((4, len(items.weight)), items.weight.dtype)
-        gathered = np.empty((2, len(items.weight)), values.pixels.dtype)
-        scratch = _Scratch(taps(3 * longest), items, lines, gathered)
-        (_mix_boxes if weights else _copy_boxes)(job, scratch, part, shares)
+    items = taps(longest * crops.channels)
+    lines = np.empty((parts, 4, items.weight.shape[1]), items.weight.dtype)
+    gathered = np.empty((parts, 2, items.weight.shape[1]), values.pixels.dtype)
+    scratch = _Scratch(taps(3 * longest), items, lines, gathered)
+    (_mix_boxes if weights else _copy_boxes)(crew, parts, job, scratch, shares)
 
-    run_all(work, split(count * shares, parts), cost)
+
+@jitable
+def _own(every: _Scratch, part: int) -> _Scratch:
+    """From scratch arrays with a first axis of parts."""
+    taps = Taps(every.taps.near[part], every.taps.far[part], every.taps.weight[part])
+    items = Taps(every.items.near[part], every.items.far[part], every.items.weight[part])
+    return _Scratch(taps, items, every.lines[part], every.gathered[part])
 
 
 @jitable
@@ -110,13 +115,14 @@ def _rows(crops: Crops, box: int, share: int, shares: int) -> range:
     """This share of a box's output rows, counted through its planes and frames."""
     depth, height, _ = size_of(crops, box)
     rows = crops.repeats * depth * height
-    return range(rows * share // shares, rows * (share + 1) // shares)
+    return range(*part_of(rows, share, shares))
 
 
-@kernel
-def _copy_boxes(job: _Job, scratch: _Scratch, part: tuple[int, int], shares: int) -> None:
+@shared
+def _copy_boxes(part: int, job: _Job, every: _Scratch, shares: int) -> None:
+    scratch = _own(every, part)
     crops, near = job.crops, scratch.taps.near
-    for task in range(*part):
+    for task in range(*part_of(len(crops.boxes) * shares, part, len(every.lines))):
         number, share = divide(task, shares)
         _prepare(crops, scratch, number)
         depth, height, width = size_of(crops, number)
@@ -151,12 +157,13 @@ def _copy_row(job: _Job, scratch: _Scratch, box: _Box, row: int, out: Array) -> 
             out[item] = pixels[unsigned(near[item])]
 
 
-@kernel
-def _mix_boxes(job: _Job, scratch: _Scratch, part: tuple[int, int], shares: int) -> None:
+@shared
+def _mix_boxes(part: int, job: _Job, every: _Scratch, shares: int) -> None:
+    scratch = _own(every, part)
     crops, taps, lines = job.crops, scratch.taps, scratch.lines
     depth, height, width = crops.size
     items = width * crops.channels
-    for task in range(*part):
+    for task in range(*part_of(len(crops.boxes) * shares, part, len(every.lines))):
         number, share = divide(task, shares)
         _prepare(crops, scratch, number)
         y = height

@@ -4,88 +4,115 @@ A thread keeps the sums of its columns down to the current row, and a row of the
 running sum. A band of rows starts from the column sums of the bands above it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..common.bits import unsigned
 from ..common.jitable import jitable
-from ..common.numbers import VALUE, cast, term
-from ..common.types import Array
+from ..common.numbers import SQUARE, TRUTH, VALUE, cast
+from ..common.types import Array, Grid
 from . import simd
 from .crew import crew_for, part_of, share, threads_of
 from .jit import kernel
 
 _WRITE_ONE_BYTE, _START_ONE_ROW = 0.04, 8  # nanoseconds, roughly
 _LANES = 16
-_APART = 32  # sums between the threads' rows, which then share no cache line
+_APART = 32  # sums after each thread's row: a vector's overrun, and a gap to the next
+
+
+class _Job(NamedTuple):
+    pixels: Array
+    grid: Grid
+    kind: int
+    table: Array
+    padded: Grid
 
 
 def integrate(stack: Array, kind: int, table: Array) -> None:
     """Fill `table` from `stack`, both (frames, depth, height, width). Integers wrap around.
 
-    Where the table is longer on an axis, its first place there is left alone.
+    Where the table is longer on an axis, its first place there gets 0.
     """
     frames, depth, height, width = stack.shape
     crew = crew_for(table.nbytes * _WRITE_ONE_BYTE + frames * depth * height * _START_ONE_ROW)
     threads = threads_of(crew)
     bands = 1 if frames >= 4 * threads else min(threads, height)
-    halves = np.zeros((2 * (bands - 1), frames, depth, width + _APART), table.dtype)
+    halves = np.zeros((2 * (bands - 1), frames * depth, width + _APART), table.dtype)
     columns = np.empty((min(threads // bands, frames) * bands, width + _APART), table.dtype)
-    _integrate(crew, stack, kind, table, halves, columns)
+    job = _Job(stack.ravel(), Grid(*stack.shape), kind, table.ravel(), Grid(*table.shape))
+    _integrate(crew, job, halves, columns)
 
 
 @kernel
-def _integrate(
-    crew: Array, stack: Array, kind: int, table: Array, halves: Array, columns: Array
-) -> None:
+def _integrate(crew: Array, job: _Job, halves: Array, columns: Array) -> None:
     """The last band has none below it, so the others are summed in halves, to use every thread."""
-    share(crew, _sum_columns, len(halves), (stack, kind, halves))
-    share(crew, _fill, len(columns), (stack, kind, table, halves, columns))
+    share(crew, _sum_columns, len(halves), (job.pixels, job.grid, job.kind, halves))
+    share(crew, _fill, len(columns), (job, halves, columns))
 
 
 @jitable
-def _add_row(sums: Array, row: Array, kind: int) -> None:
-    for x in range(unsigned(len(sums))):
-        sums[x] += term(sums, row[x], kind)
+def _add_vector(sums: Array, x: int, source: Array, at: int, kind: int) -> Array:
+    """Add the terms from `source[at]` on to `sums[x:]`, and return those sums.
+
+    Lanes past a row's end hold anything, and reach no lane before them.
+    """
+    terms = simd.converted(simd.load_padded(source, at, _LANES), sums)
+    if kind == SQUARE:
+        terms = simd.squared(terms)
+    elif kind == TRUTH:
+        terms = simd.minimum(terms, simd.splat(cast(sums, 1), _LANES))
+    totals = simd.plus(simd.load(sums, x, _LANES), terms)
+    simd.store(sums, x, totals)
+    return totals
 
 
 @jitable
-def _sum_columns(half: int, stack: Array, kind: int, halves: Array) -> None:
-    frames, depth, height, width = stack.shape
-    for frame in range(frames):
-        for z in range(depth):
-            for y in range(*part_of(height, half, len(halves) + 2)):
-                _add_row(halves[half, frame, z, :width], stack[frame, z, y], kind)
+def _add_row(sums: Array, source: Array, start: int, width: int, kind: int) -> None:
+    for x in range(0, width, _LANES):
+        _add_vector(sums, x, source, start + x, kind)
 
 
 @jitable
-def _fill(task: int, stack: Array, kind: int, table: Array, halves: Array, every: Array) -> None:
-    (frames, depth, height, width), bands = stack.shape, len(halves) // 2 + 1
-    front, top, left = table.shape[1] - depth, table.shape[2] - height, table.shape[3] - width
-    (part, band), columns = divmod(task, bands), every[task, :width]
-    rows = part_of(height, band, bands)
+def _sum_columns(half: int, pixels: Array, grid: Grid, kind: int, halves: Array) -> None:
+    for plane in range(grid.frames * grid.depth):
+        sums = halves[half, plane]
+        for y in range(*part_of(grid.height, half, len(halves) + 2)):
+            _add_row(sums, pixels, (plane * grid.height + y) * grid.width, grid.width, kind)
+
+
+@jitable
+def _fill(task: int, job: _Job, halves: Array, every: Array) -> None:
+    (frames, depth, height, width), padded, bands = job.grid, job.padded, len(halves) // 2 + 1
+    (part, band), columns = divmod(task, bands), every[task]
+    (first, last), plane_size = part_of(height, band, bands), padded.height * padded.width
+    front, top, left = padded.depth - depth, padded.height - height, padded.width - width
+    ours = slice((top + first if band else 0) * padded.width, (top + last) * padded.width)
     for frame in range(*part_of(frames, part, len(every) // bands)):
-        for z in range(depth):
+        for z in range(-front, depth):
+            origin, plane = (frame * padded.depth + front + z) * plane_size, frame * depth + z
+            # A row's last vector spills into the next row, which then overwrites it.
+            table = job.table[origin : origin + ours.stop]
+            table[ours.start : ours.stop if z < 0 else (top + first) * padded.width] = 0
+            if z < 0:
+                continue
             columns[:] = 0
             for half in range(2 * band):
-                _add_row(columns, halves[half, frame, z], VALUE)
-            for y in range(*rows):
-                _add_row(columns, stack[frame, z, y], kind)
-                row = table[frame, front + z, top + y, left:]
-                _write_running_sum(columns, row)
+                _add_row(columns, halves[half, plane], 0, width, VALUE)
+            for y in range(first, last):
+                at = (top + y) * padded.width
+                table[unsigned(at)] = 0
+                _write_row(job, (plane * height + y) * width, columns, table, at + left)
                 if z:
-                    behind = table[frame, front + z - 1, top + y, left:]
-                    for x in range(unsigned(width)):
+                    row, behind = table[at:], job.table[origin - plane_size + at :]
+                    for x in range(unsigned(padded.width)):
                         row[x] += behind[x]
 
 
 @jitable
-def _write_running_sum(columns: Array, row: Array) -> None:
+def _write_row(job: _Job, start: int, columns: Array, table: Array, at: int) -> None:
     carry = simd.splat(cast(columns, 0), _LANES)
-    whole = len(row) & -_LANES
-    for x in range(0, whole, _LANES):
-        sums = simd.running_sum(simd.load(columns, x, _LANES))
-        simd.store(row, x, simd.plus(sums, carry))
+    for x in range(0, job.grid.width, _LANES):
+        sums = simd.running_sum(_add_vector(columns, x, job.pixels, start + x, job.kind))
+        simd.store_clipped(table, at + x, simd.plus(sums, carry))
         carry = simd.plus(carry, simd.last(sums))
-    total = row[unsigned(whole - 1)] if whole else cast(row, 0)
-    for x in range(unsigned(whole), unsigned(len(row))):
-        row[x] = total = cast(row, total + columns[x])

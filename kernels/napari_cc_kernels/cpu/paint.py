@@ -62,11 +62,11 @@ def _paint_row(foreground: Array, starts: Array, run_ids: Array, target: Array, 
         else:
             for x in range(0, 64, 8):
                 vector = _eight_pixels(run_ids, begun, word, word_starts, x)
-                simd.store(target, column * 64 + x, simd.narrowed(vector, target))
+                simd.store(target, column * 64 + x, simd.converted(vector, target))
         begun += popcount(word_starts)
     for x in range(0, width & 63, 8):
         vector = _eight_pixels(run_ids, begun, foreground[width >> 6], starts[width >> 6], x)
-        simd.store_clipped(target, (width & ~63) + x, simd.narrowed(vector, target))
+        simd.store_clipped(target, (width & ~63) + x, simd.converted(vector, target))
 
 
 @jitable

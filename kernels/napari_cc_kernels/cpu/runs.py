@@ -29,7 +29,7 @@ from .jit import kernel
 #: A stretch of strips, (start, stop), that one thread works on.
 Band = tuple[int, int]
 
-_LABEL_ONE_PIXEL, _LABEL_ONE_ROW = 0.25, 20  # nanoseconds, roughly
+_LABEL_ONE_PIXEL, _LABEL_ONE_ROW = 0.2, 20  # nanoseconds, roughly
 _UNCHECKED = np.empty(0, np.uint64)
 
 

@@ -235,12 +235,19 @@ def spread(typing_context: Any, vector: Any, bits: Any) -> Any:
 
 
 @_operation
-def narrowed(typing_context: Any, vector: Any, like: Any) -> Any:
-    """Integer lanes cut down to the type of the array `like`."""
+def converted(typing_context: Any, vector: Any, like: Any) -> Any:
+    """The lanes in the type of the array `like`. Integers wrap around."""
     result = Vector(like.dtype, vector.lanes)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.trunc(args[0], context.get_value_type(result))
+        source, target, kind = vector.dtype, like.dtype, context.get_value_type(result)
+        if isinstance(source, types.Float):
+            return builder.fpext(args[0], kind)
+        if isinstance(target, types.Float):
+            return (builder.sitofp if source.signed else builder.uitofp)(args[0], kind)
+        if source.bitwidth >= target.bitwidth:
+            return builder.trunc(args[0], kind)
+        return (builder.sext if source.signed else builder.zext)(args[0], kind)
 
     return result(vector, like), generate
 
@@ -262,10 +269,11 @@ def load_block(typing_context: Any, array: Any, at: Any) -> Any:
 
 @_operation
 def minimum(typing_context: Any, a: Any, b: Any) -> Any:
-    """The lesser of each pair of unsigned lanes."""
+    """The lesser of each pair of unsigned or float lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.icmp_unsigned("<", *args), *args)
+        less = builder.fcmp_ordered if isinstance(a.dtype, types.Float) else builder.icmp_unsigned
+        return builder.select(less("<", *args), *args)
 
     return a(a, a), generate
 
@@ -297,6 +305,16 @@ def plus(typing_context: Any, a: Any, b: Any) -> Any:
 
 def _add(builder: Any, a: Any, b: Any) -> Any:
     return builder.add(a, b) if isinstance(a.type.element, ir.IntType) else builder.fadd(a, b)
+
+
+@_operation
+def squared(typing_context: Any, vector: Any) -> Any:
+    """Integers wrap around."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return (builder.fmul if isinstance(vector.dtype, types.Float) else builder.mul)(*args * 2)
+
+    return vector(vector), generate
 
 
 def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:

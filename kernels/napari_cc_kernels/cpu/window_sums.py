@@ -12,6 +12,8 @@ from .jit import kernel, read_only
 
 #: Pixels whose sums stay in the cache from one axis to the next.
 BAND = 2**15
+#: Whether there is a `slide`, with which a band need not be as tall as the window.
+SLIDES = True
 
 
 def share_out(work: Callable[[range], None], bands: int, nanoseconds: float) -> None:
@@ -29,6 +31,29 @@ def add_up(source: Array, kind: int, reads: Array, sums: Array) -> None:
         _add_along_rows(source[..., 0], kind, reads, side, sums[..., 0])
     else:
         _add_rows(source, kind, reads, side, sums, np.empty(sums.shape[2]))
+
+
+@kernel
+def slide(source: Array, kind: int, reads: Array, run: Array, sums: Array, fresh: bool) -> None:
+    """As `add_up`, for sums that are exact, and so can lose a row as they gain one.
+
+    `run` is left with all but the last row of the next window. Unless `fresh`, it starts so too.
+    """
+    planes, count, width = sums.shape
+    side = len(reads) - count + 1
+    for plane in range(planes):
+        if fresh:
+            run[:] = 0
+            for i in range(side - 1):
+                row = source[plane, reads[i]]
+                for x in range(unsigned(width)):
+                    run[x] += term(run, row[x], kind)
+        for i in range(count):
+            gained, lost = source[plane, reads[i + side - 1]], source[plane, reads[i]]
+            out = sums[plane, i]
+            for x in range(unsigned(width)):
+                out[x] = total = run[x] + term(run, gained[x], kind)
+                run[x] = total - term(run, lost[x], kind)
 
 
 @kernel

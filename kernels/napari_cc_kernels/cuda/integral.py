@@ -42,7 +42,7 @@ class _Kernels(NamedTuple):
 def integrate(stack: Array, kind: int, table: Array) -> None:
     """Fill `table` from `stack`, both (frames, depth, height, width). Integers wrap around.
 
-    Where the table is longer on an axis, its first place there is left alone.
+    Where the table is longer on an axis, its first place there gets 0.
     """
     grid, kernels = Grid(*stack.shape), kernels_for(table.dtype)
     planes = grid.frames * grid.depth
@@ -64,6 +64,9 @@ def integrate(stack: Array, kind: int, table: Array) -> None:
             accumulate(lines)
     kernels.write_tiles[blocks](*job, table.ravel(), Grid(*table.shape))
     accumulate(table.reshape(*table.shape[:2], -1), table.shape[1] - grid.depth)
+    for axis in range(1, 4):
+        if table.shape[axis] > grid[axis]:
+            table.swapaxes(axis, 1)[:, 0] = 0
 
 
 @device_function

@@ -10,6 +10,8 @@ from .runtime import Kernel, share_of
 
 #: Pixels that fill a GPU. Their sums take 32 bytes each.
 BAND = 64 if SIMULATED else 2**23
+#: Sliding would leave one thread to each column, which is too few.
+SLIDES = False
 
 
 def share_out(work: Callable[[range], None], bands: int, nanoseconds: float) -> None:
