@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import importlib
 import json
 import platform
 import re
@@ -23,6 +24,7 @@ from . import (
 )
 from .harness import Outcome, Row, run_case
 from .inputs import Images
+from .interfaces import ARRAY_KINDS
 
 _TOPICS = [labelling_cpu, labelling_gpu, morphology_cpu, morphology_gpu, integral, crop, analysis]
 ROWS: list[Row] = [row for topic in _TOPICS for row in topic.ROWS]
@@ -38,6 +40,7 @@ def main() -> int:
     parser.add_argument("--threads", type=int, help="our thread cap; peers keep every core")
     parser.add_argument("--seconds", type=float, default=0.3, help="timing per contender and case")
     parser.add_argument("--sweep", action="store_true", help="awkward inputs, sorted by ratio")
+    parser.add_argument("--through", choices=[*ARRAY_KINDS, "viewer"], default="plain")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", type=Path, help="also write every outcome to this file")
     options = parser.parse_args()
@@ -47,13 +50,16 @@ def main() -> int:
     images = Images(options.device, options.seed)
     print(f"{platform.machine()}, {cc.get_threads()} threads{_gpu_name(images)}")
     results: list[tuple[Row, list[Outcome]]] = []
-    for row in sweep.ROWS if options.sweep else ROWS:
+    rows, convert = sweep.ROWS if options.sweep else ROWS, ARRAY_KINDS.get(options.through)
+    if convert is None:  # only now, since a GPU machine may have no napari
+        rows, convert = importlib.import_module(".panels", __package__).ROWS, ARRAY_KINDS["plain"]
+    for row in rows:
         if row.device == options.device and re.search(options.rows, row.name):
             print(f"\n{row.name:<40}  ours ms  peer ms  ratio floor ms memory  fastest peer")
             outcomes = []
             for name, make in row.cases(images):
                 if re.search(options.cases, name):
-                    outcomes.append(run_case(row, name, make(), options.seconds))
+                    outcomes.append(run_case(row, name, convert(make()), options.seconds))
                     _print_case(outcomes[-1])
             results += [(row, outcomes)] if outcomes else []
 

@@ -4,7 +4,9 @@ import importlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import napari_cc as cc
 
@@ -38,6 +40,25 @@ def greys(*kinds: tuple[tuple[int, ...], str]) -> Callable[[Images], Iterator[Na
 def library(name: str) -> Any:
     """Import a peer when its row runs, so that a machine needs only the peers it can use."""
     return importlib.import_module(name)
+
+
+class Toolkit(NamedTuple):
+    """NumPy, SciPy and scikit-image, or their twins for the GPU."""
+
+    device: str
+    xp: Any
+    ndimage: Any
+    scipy: str  # the name to report
+    skimage: str
+
+    def module(self, name: str) -> Any:
+        return library(f"{'' if self.xp is np else 'cucim.'}skimage.{name}")
+
+
+def toolkit(image: Array, on_gpu: bool = False) -> Toolkit:
+    if isinstance(image, np.ndarray) and not on_gpu:
+        return Toolkit("cpu", np, library("scipy.ndimage"), "SciPy", "scikit-image")
+    return Toolkit("cuda", library("cupy"), library("cupyx.scipy.ndimage"), "CuPy", "cuCIM")
 
 
 def equal(ours: Array, theirs: Array) -> bool:

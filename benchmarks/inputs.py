@@ -85,6 +85,10 @@ class Images:
         """Noise over 0 to 255, or to 65,535 in wider dtypes."""
         return (self.uniform(shape) * (255 if dtype == "u1" else 65_535)).astype(dtype)
 
+    def cells(self, shape: tuple[int, ...], dtype: str) -> Array:
+        """Bright blobs in noise."""
+        return (self.blobs(shape) * 120 + self.uniform(shape) * 100).astype(dtype)
+
     def real(self, name: str, size: int | None = None) -> Array:
         """One of scikit-image's sample images in grey, mirrored out to `size` if given."""
         image = getattr(skimage.data, name)()

@@ -7,7 +7,7 @@ import numpy as np
 import napari_cc as cc
 
 from . import npp
-from .cases import equal, greys, library, over
+from .cases import equal, greys, library, over, toolkit
 from .harness import Case, Peer, Row
 from .inputs import Array
 
@@ -29,10 +29,10 @@ def integral_on_cpu(image: Array) -> Case:
     return Case(image, ours, {"OpenCV": peer})
 
 
-def _integral_on_gpu(image: Array) -> Case:
+def integral_on_gpu(image: Array) -> Case:
     image = _fitting_int32(image)
     peers = {
-        "NPP": Peer(partial(npp.integral, image), equal),
+        "NPP": Peer(lambda: npp.integral(library("cupy").ascontiguousarray(image)), equal),
         "CuPy": Peer(
             lambda: image.cumsum(0, "i4").cumsum(1, "i4"), lambda a, b: equal(a[1:, 1:], b)
         ),
@@ -41,14 +41,12 @@ def _integral_on_gpu(image: Array) -> Case:
 
 
 def sauvola(image: Array, size: int) -> Case:
-    on_host = isinstance(image, np.ndarray)
-    name, module = ("scikit-image", "skimage") if on_host else ("cuCIM", "cucim.skimage")
-    level = partial(library(f"{module}.filters").threshold_sauvola, image, size, r=128)
+    kit = toolkit(image)
+    level = partial(kit.module("filters").threshold_sauvola, image, size, r=128)
     # For some dtypes the peers round to float32, which moves pixels that are at their threshold.
     peer = Peer(lambda: image > level(), lambda ours, theirs: (ours != theirs).mean() < 1e-3)
-    device = "cpu" if on_host else "cuda"
-    ours = partial(cc.threshold_local, image, size, "sauvola", r=128, device=device)
-    return Case(image, ours, {name: peer})
+    ours = partial(cc.threshold_local, image, size, "sauvola", r=128, device=kit.device)
+    return Case(image, ours, {kit.skimage: peer})
 
 
 _SHAPES = [(256, 256), (1023, 1025), (4096, 4096), (8192, 8192)]
@@ -66,6 +64,6 @@ ROWS = [
     Row("integral image", "cpu", 2, over(_PLANES, integral_on_cpu)),
     Row("Sauvola, 15 wide", "cpu", 10, over(_PAGES, partial(sauvola, size=15))),
     Row("Sauvola, 101 wide", "cpu", 10, over(_PAGES, partial(sauvola, size=101))),
-    Row("integral image", "cuda", 5, over(_LARGE, _integral_on_gpu)),
+    Row("integral image", "cuda", 5, over(_LARGE, integral_on_gpu)),
     Row("Sauvola, 15 wide", "cuda", None, over(_LARGE, partial(sauvola, size=15))),
 ]

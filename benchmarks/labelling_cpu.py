@@ -8,7 +8,7 @@ import numpy as np
 
 import napari_cc as cc
 
-from .cases import equal, library, over, renumbering
+from .cases import equal, library, over, renumbering, toolkit
 from .harness import Case, Peer, Row
 from .inputs import Array, Images, Named
 
@@ -93,22 +93,20 @@ _SHARED += ["axis_major_length", "axis_minor_length"]
 
 def measure_in_full(mask: Array) -> Case:
     """Beside scikit-image, or for a GPU array, cuCIM."""
-    on_host = isinstance(mask, np.ndarray)
-    name, module = ("scikit-image", "skimage") if on_host else ("cuCIM", "cucim.skimage")
-    device = "cpu" if on_host else "cuda"
-    labels = cc.label(mask, device=device)
+    kit = toolkit(mask)
+    labels = cc.label(mask, device=kit.device)
     image = (mask.cumsum(axis=-1) * 7919 % 4096 + 1).astype(np.uint16)
     properties = _SHARED + ["eccentricity", "perimeter"] * (mask.ndim == 2)
-    theirs = partial(library(f"{module}.measure").regionprops_table, labels, image, properties)
+    theirs = partial(kit.module("measure").regionprops_table, labels, image, properties)
 
     def agrees(ours: cc.Stats, table: dict[str, Array]) -> bool:
-        slack = (1e-6, 1e-5) if on_host else (1e-2, 0.1)  # float32
+        slack = (1e-6, 1e-5) if kit.xp is np else (1e-2, 0.1)  # float32
         # For a single pixel, cuCIM's eccentricity is NaN and scikit-image's is 0.
         columns = {key: np.nan_to_num(column.tolist()) for key, column in table.items()}
         return all(np.allclose(ours[key], column, *slack) for key, column in columns.items())
 
-    ours = partial(cc.measure, labels, image, properties=properties, device=device)
-    return Case(labels, ours, {name: Peer(theirs, agrees)})
+    ours = partial(cc.measure, labels, image, properties=properties, device=kit.device)
+    return Case(labels, ours, {kit.skimage: Peer(theirs, agrees)})
 
 
 def _objects(images: Images) -> Iterator[Named]:

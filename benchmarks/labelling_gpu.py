@@ -22,7 +22,7 @@ def _cupy_label(mask: Array) -> Array:
     return library("cupyx.scipy.ndimage").label(mask, np.ones((3,) * mask.ndim))[0]
 
 
-def _label(mask: Array) -> Case:
+def label(mask: Array) -> Case:
     peers = {
         "CuPy": Peer(partial(_cupy_label, mask), _same_objects),
         "cuCIM": Peer(partial(library("cucim.skimage.measure").label, mask), _same_objects),
@@ -55,7 +55,7 @@ def _same_table(ours: cc.Stats, theirs: dict[str, np.ndarray], rows: Array) -> b
     )
 
 
-def _label_with_stats(mask: Array) -> Case:
+def label_with_stats(mask: Array) -> Case:
     def peer() -> tuple[Array, dict[str, np.ndarray]]:
         labels = _cupy_label(mask)
         return labels, _cucim_table(labels)
@@ -67,7 +67,7 @@ def _label_with_stats(mask: Array) -> Case:
     return Case(mask, partial(cc.label_with_stats, mask), {"cuCIM": Peer(peer, agrees)})
 
 
-def _measure(mask: Array) -> Case:
+def measure(mask: Array) -> Case:
     def agrees(ours: cc.Stats, theirs: dict[str, np.ndarray]) -> bool:
         return equal(ours["label"], theirs["label"]) and _same_table(ours, theirs, slice(None))
 
@@ -97,11 +97,11 @@ def _a_few(images: Images) -> Iterator[Named]:
 
 
 ROWS = [
-    Row("label 2D, all but noise", "cuda", 10, over(_smooth_2d, _label)),
-    Row("label 2D, noise", "cuda", 4, over(_noise_2d, _label)),
-    Row("label 3D", "cuda", 10, over(Images.masks_3d, _label)),
-    Row("label with stats", "cuda", 10, over(_a_few, _label_with_stats)),
-    Row("measure", "cuda", None, over(_a_few, _measure)),
+    Row("label 2D, all but noise", "cuda", 10, over(_smooth_2d, label)),
+    Row("label 2D, noise", "cuda", 4, over(_noise_2d, label)),
+    Row("label 3D", "cuda", 10, over(Images.masks_3d, label)),
+    Row("label with stats", "cuda", 10, over(_a_few, label_with_stats)),
+    Row("measure", "cuda", None, over(_a_few, measure)),
     Row("measure intensity and shape", "cuda", None, over(_a_few, measure_in_full, "blobs 8192")),
     Row("label, NumPy in and out", "cuda", 5, over(_a_few, _label_from_host, only="8192")),
 ]

@@ -36,7 +36,11 @@ def _grey_2d(images: Images) -> Iterator[Named]:
 
 
 def beside_opencv(image: Array, footprint: Array, operation: str = "erode") -> Case:
-    name = {"white_tophat": "MORPH_TOPHAT", "erode": "MORPH_ERODE"}[operation]
+    names = {"white_tophat": "tophat", "black_tophat": "blackhat"}
+    name = (
+        "MORPH_"
+        + (names | {"opening": "open", "closing": "close"}).get(operation, operation).upper()
+    )
     opencv, kernel = library("cv2"), footprint.view(np.uint8)
     pixels = image.view(np.uint8) if image.dtype == bool else image
     theirs = partial(opencv.morphologyEx, op=getattr(opencv, name), kernel=kernel)

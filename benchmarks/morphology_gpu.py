@@ -35,7 +35,7 @@ def _erode(image: Array, footprint: Array) -> Case:
     return Case(image, partial(cc.erode, image, footprint), peers)
 
 
-def _erode_mask(mask: Array, footprint: Array) -> Case:
+def erode_mask(mask: Array, footprint: Array) -> Case:
     erode, on_gpu = (
         library("cupyx.scipy.ndimage").binary_erosion,
         library("cupy").asarray(footprint),
@@ -44,7 +44,7 @@ def _erode_mask(mask: Array, footprint: Array) -> Case:
     return Case(mask, partial(cc.erode, mask, footprint), {"CuPy": peer})
 
 
-def _fill_holes(mask: Array) -> Case:
+def fill_holes(mask: Array) -> Case:
     call = partial(library("cupyx.scipy.ndimage").binary_fill_holes, mask)
     return Case(
         mask, partial(cc.fill_holes, mask), {"CuPy": Peer(call, lambda a, b: equal(a != 0, b))}
@@ -63,7 +63,7 @@ ROWS = [
     Row(
         "erode grey disks", "cuda", 15, with_footprints(_LARGE, [("ball", 5), ("ball", 15)], _erode)
     ),
-    Row("erode mask, disk", "cuda", 10, with_footprints(_masks, [("ball", 15)], _erode_mask)),
+    Row("erode mask, disk", "cuda", 10, with_footprints(_masks, [("ball", 15)], erode_mask)),
     Row("erode grey 3D", "cuda", None, with_footprints(_VOLUME, [("box", 1), ("ball", 5)], _erode)),
-    Row("fill holes", "cuda", None, over(_masks, _fill_holes, only="blobs 8192")),
+    Row("fill holes", "cuda", None, over(_masks, fill_holes, only="blobs 8192")),
 ]

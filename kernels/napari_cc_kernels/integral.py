@@ -1,25 +1,27 @@
 """Integral images (summed-area tables), and sums over boxes from them."""
 
-import itertools
 import math
 from functools import cache, lru_cache
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .calling.arguments import as_dtype, flag
-from .calling.arrays import accept, like, value_range
+from .calling.arrays import accept, like, to_backend, value_range
 from .calling.axes import Axes, layout_of, spatial_axes
 from .calling.boxes import pixel_boxes
 from .calling.demand import Demand
 from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
+from .common.corners import Table, sum_box
 from .common.numbers import summable
 from .common.types import Array
 
 Range = tuple[int, int]
+
+_SUM_ONE_BOX = 15  # nanoseconds, roughly
 
 
 def integral_image(
@@ -185,39 +187,38 @@ def box_sum(table: Array, boxes: Array, *, axes: Axes = None) -> Array:
     table = accept(table, "table")
     as_dtype("the dtype of table", table.dtype, "iuf", "an integer or float dtype")
     spatial = spatial_axes(axes, table.ndim)
-    ndim, wide = len(spatial), np.dtype(f"{table.dtype.kind}8")
-    moved = np.moveaxis(table, spatial, range(ndim))
-    ends = pixel_boxes(boxes, ndim).clip(0, moved.shape[:ndim] * 2)
-    shape, corners = (len(ends), *moved.shape[ndim:]), []
-    for starts in itertools.product((True, False), repeat=ndim):
-        places = ends[:, [axis + ndim * (not start) for axis, start in enumerate(starts)]]
-        rows = np.flatnonzero(places.all(axis=1) & (ends[:, :ndim] < ends[:, ndim:]).all(axis=1))
-        corners.append(Corner(rows, tuple(places[rows].T - 1), sum(starts) % 2 == 1))
+    boxes = pixel_boxes(boxes, len(spatial))
     if is_lazy(table):
-        return chunked("integral").box_sum(moved, corners, shape, wide)
-    values = [
-        moved[tuple(like(table, each.copy()) for each in corner.places)] for corner in corners
-    ]
-    return corner_sums(corners, shape, wide, values)
+        return chunked("integral").box_sum(table, boxes, spatial)
+    if table.dtype == np.float16:
+        table = table.astype(np.float32)
+    others = [axis for axis in range(table.ndim) if axis not in spatial]
+    shape, wide = (len(boxes), *(table.shape[axis] for axis in others)), f"{table.dtype.kind}8"
 
+    def work(backend: ModuleType) -> Array:
+        # In its order in memory, a table that is only transposed needs no copy.
+        order = sorted(range(table.ndim), key=lambda axis: -abs(table.strides[axis]))
+        entries = to_backend(table.transpose(order), backend)
+        steps = {axis: math.prod(entries.shape[n + 1 :]) for n, axis in enumerate(order)}
+        frames = np.zeros(1, np.int64)
+        for axis in others:
+            frames = np.add.outer(frames, steps[axis] * np.arange(table.shape[axis])).ravel()
+        flat = Table(
+            entries.ravel(),
+            (*(table.shape[axis] for axis in spatial), 1, 1)[:3],
+            (*(steps[axis] for axis in spatial), 1, 1)[:3],
+            to_backend(frames, backend),
+        )
+        sums, wrapped = (
+            np.zeros_like(entries, wide, shape=shape),
+            np.zeros_like(entries, bool, shape=1),
+        )
+        if sums.size and table.size:
+            arguments = (flat, to_backend(boxes, backend), sums.reshape(-1), wrapped)
+            backend.pixelwise.for_each(sum_box, sums.size, arguments, _SUM_ONE_BOX)
+        if sums.dtype.kind != "f" and wrapped[0]:
+            raise OverflowError(f"the sum over a box does not fit {sums.dtype}")
+        return like(table, sums)
 
-class Corner(NamedTuple):
-    """The same corner of every box that has it inside the table."""
-
-    rows: np.ndarray
-    places: tuple[np.ndarray, ...]
-    subtracts: bool
-
-
-def corner_sums(
-    corners: list[Corner], shape: tuple[int, ...], dtype: np.dtype, values: list[Array]
-) -> Array:
-    sums = np.zeros_like(values[-1], dtype, order="C", shape=shape)
-    rounded = sums.astype(np.float64)
-    for corner, own in zip(corners, values, strict=True):
-        rows, add = like(sums, corner.rows), np.subtract if corner.subtracts else np.add
-        for total in (sums, rounded) if len(rows) else ():
-            total[rows] = add(total[rows], own.astype(total.dtype))
-    if dtype.kind != "f" and has_wrapped(sums, rounded):
-        raise OverflowError(f"the sum over a box does not fit {dtype}")
-    return sums
+    demand = Demand("Summing boxes of", 8 * math.prod(shape), 0, 0)
+    return dispatch(work, table, "auto", demand)

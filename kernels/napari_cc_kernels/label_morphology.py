@@ -14,13 +14,14 @@ from .calling.demand import Demand
 from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
 from .common.nearest import Search, grow_pixel, rays_of
+from .common.pairs import keep_if_equal
 from .common.pixels import as_pixels, unsigned_like
 from .common.types import Array
 from .morphology import Anchor
 from .sweeps import extreme, is_settled, sweeping_work
 from .window import Window, fit_window
 
-_ONE_RAY = 2  # nanoseconds for an average pixel, roughly
+_ONE_RAY, _COMPARE_ONE_ID = 2, 0.2  # nanoseconds for an average pixel, roughly
 
 
 def erode_labels(
@@ -57,7 +58,8 @@ def erode_labels(
         result = extreme(ids, window, False, backend)
         if ids.dtype.kind != "b":
             most = extreme(ids, window, True, backend)
-            elementwise(lambda least, most: least * (least == most), result, result, most)
+            pair = tuple(each.view(unsigned_like(ids.dtype)) for each in (result, most))
+            backend.pixelwise.for_each(keep_if_equal, len(ids), pair, _COMPARE_ONE_ID)
         return window.arrangement.restore(result, labels)
 
     demand = Demand("Eroding", labels.nbytes, labels.nbytes, 2 * sweeping_work(labels, window))

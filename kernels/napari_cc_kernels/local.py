@@ -4,7 +4,7 @@ Windows are summed one axis at a time. An axis is cut into blocks as long as the
 window is the end of one block plus the start of the next (van Herk's idea for minima). As with an
 integral image, the cost ignores the window's size. But nothing is subtracted, so a NaN or a huge
 value reaches only its own windows, and every device adds in the same order. Small integers
-add up exactly in any order, so on the CPU their first axis just slides, in far less memory.
+add up exactly in any order, so on the CPU their windows just slide, in far less memory.
 """
 
 import math
@@ -22,10 +22,8 @@ from .calling.demand import Demand
 from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
 from .common.borders import BORDERS, WRAP, padded_indices
-from .common.local import Rule, write_mask, write_mean
-from .common.numbers import SQUARE, VALUE
+from .common.local import Averaging, Rule, has_exact_sums
 from .common.types import Array
-from .cpu.jit import read_only
 
 METHODS = ("mean", "niblack", "sauvola")
 _SUM_ONE_PIXEL = 0.8  # nanoseconds for each axis and power, roughly
@@ -165,13 +163,16 @@ def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, devic
         out = np.empty_like(stack, dtype)
         if stack.size:
             pixels, origin = near_zero(stack, "image")
-            exact = _has_exact_sums(pixels, 1)
             rule = (threshold or Rule())._replace(
                 area=float(math.prod(sides)),
                 origin=float(origin),
-                rounding=2.0**-52 * (2 if exact else 2 + sum(sides)),
+                rounding=2.0**-52 * (2 if has_exact_sums(pixels, 1) else 2 + sum(sides)),
             )
-            _fill(backend, pixels, windows, (rule, powers), out, cost)
+            reads = tuple(
+                to_backend(padded_indices(n, side, windows.border), backend)
+                for n, side in zip(shape[1:], sides, strict=True)
+            )
+            backend.window_sums.average(Averaging(pixels, reads, powers, rule, out))
         return layout.unstack(out, image)
 
     scratch = 16 * powers * min(sides[0], shape[1]) * math.prod(shape[2:])
@@ -179,63 +180,6 @@ def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, devic
     return dispatch(work, image, device, demand)
 
 
-def _has_exact_sums(pixels: Array, count: int) -> bool:
-    """Of so many pixels, or their squares, in float64."""
-    return pixels.dtype.kind != "f" and count << 16 * pixels.itemsize <= 2**53
-
-
 def _over_block(windows: _Windows, threshold: Rule | None, device: str, block: Array) -> Array:
     layout = layout_of(block.shape, windows.layout.spatial)
     return _over_windows(block, windows._replace(layout=layout), threshold, device)
-
-
-def _fill(
-    backend: ModuleType,
-    pixels: Array,
-    windows: _Windows,
-    formula: tuple[Rule, int],
-    out: Array,
-    cost: float,
-) -> None:
-    """Work in bands: several whole frames, or some rows of one. Those are whole blocks or slide."""
-    (rule, powers), sides, summing = formula, windows.sides, backend.window_sums
-    frames, length, *inner = pixels.shape
-    row = math.prod(inner)
-    slides = summing.SLIDES and row > 1 and _has_exact_sums(pixels, sides[0])
-    block = 1 if slides else sides[0]
-    rows = min(max(summing.BAND // (row * block), 1) * block, length)
-    group = min(max(summing.BAND // (row * length), 1), frames)
-    bands_per_frame = -(-length // rows)
-    reads = [
-        to_backend(padded_indices(n, side, windows.border), backend)
-        for n, side in zip(pixels.shape[1:], sides, strict=True)
-    ]
-    pixels, out = pixels.reshape(frames, length, row), out.reshape(frames, length, row)
-
-    def fill(bands: range) -> None:
-        buffers = np.empty_like(out, np.float64, shape=(2, powers * group * rows * row))
-        runs = np.empty((powers, row * slides))
-        for band in bands:
-            frame, top = band // bands_per_frame * group, band % bands_per_frame * rows
-            part = np.s_[frame : frame + group, top : top + rows]
-            target, source = out[part], pixels[part[0]]
-            sums, spare = buffers[:, : powers * target.size]
-            window_rows = reads[0][top : top + target.shape[1] + sides[0] - 1]
-            for kind, each in zip((VALUE, SQUARE), sums.reshape(-1, *target.shape), strict=False):
-                if slides:
-                    fresh = top == 0 or band == bands[0]
-                    summing.slide(read_only(source), kind, window_rows, runs[kind], each, fresh)
-                else:
-                    summing.add_up(source, kind, window_rows, each)
-            for axis, n in enumerate(inner, 1):
-                lines = (-1, n, math.prod(inner[axis:]))
-                summing.add_up(sums.reshape(lines), VALUE, reads[axis], spare.reshape(lines))
-                sums, spare = spare, sums
-            size, flat = target.size, target.reshape(-1)
-            if out.dtype.kind == "f":
-                backend.pixelwise.for_each(write_mean, size, (sums, rule, flat), 0)
-            else:
-                arguments = (pixels[part].reshape(-1), sums[:size], sums[size:], rule, flat)
-                backend.pixelwise.for_each(write_mask, size, arguments, 0)
-
-    summing.share_out(fill, -(-frames // group) * bands_per_frame, cost)

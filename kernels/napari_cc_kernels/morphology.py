@@ -12,6 +12,7 @@ from .calling.axes import Axes
 from .calling.demand import Demand
 from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
+from .common.pairs import subtract
 from .common.types import Array
 from .quantized import Quantized
 from .sweeps import extreme, sweeping_work
@@ -21,6 +22,7 @@ Anchor = int | Sequence[int] | None
 #: The filters to apply in turn, each as whether it takes the maximum. A second one is mirrored.
 Chain = tuple[bool, ...]
 
+_SUBTRACT_ONE_BYTE = 0.05  # nanoseconds, roughly
 _IMAGE: Chain = ()
 _EROSION, _DILATION = (False,), (True,)
 _OPENING, _CLOSING = (False, True), (True, False)
@@ -236,7 +238,7 @@ def _apply(terms: list[Chain], image: Any, options: tuple[Any, ...], device: str
         flat = window.arrangement.flatten(image, backend)
         result, *others = (_chain(flat, chain, window, backend) for chain in terms)
         if others:
-            result = _difference(result, others[0], terms.index(max(terms)))
+            result = _difference(result, others[0], terms.index(max(terms)), backend)
         return window.arrangement.restore(result, image)
 
     filters = sum(map(len, terms))
@@ -265,7 +267,7 @@ def _chain(image: Array, chain: Chain, window: Window, backend: ModuleType) -> A
     return image
 
 
-def _difference(a: Array, b: Array, spare: int) -> Array:
+def _difference(a: Array, b: Array, spare: int, backend: ModuleType) -> Array:
     """`a - b` without wrapping. Operand number `spare` is ours to overwrite."""
     kind, size = a.dtype.kind, a.dtype.itemsize
     if kind == "i" and size < 8:
@@ -277,7 +279,6 @@ def _difference(a: Array, b: Array, spare: int) -> Array:
     if kind == "f":
         return elementwise(np.errstate(all="ignore")(np.subtract), result, a, b)
     # The difference of two int64 always fits uint64, where their wrapped difference is exact.
-    unsigned = np.dtype(f"u{size}")
-    return elementwise(
-        lambda a, b: (np.maximum(a, b) - b).view(unsigned), result.view(unsigned), a, b
-    )
+    arguments = (result, (b, a)[spare], bool(spare))
+    backend.pixelwise.for_each(subtract, len(a), arguments, _SUBTRACT_ONE_BYTE * size)
+    return result.view(f"u{size}")

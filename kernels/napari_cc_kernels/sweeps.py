@@ -129,5 +129,5 @@ def _sweep(cells: np.ndarray, anchor: tuple[int, ...], border: int, grid: Grid, 
         cells = np.moveaxis(folded, 0, axis)
         anchors.append(-int(offsets.min()))
     reach = (cells.shape[0] - 1, cells.shape[1] - 1, cells.shape[2] - 1)
-    program = plan(cells)
-    return Sweep(grid, step, border, program, reach, (anchors[0], anchors[1], anchors[2]))
+    z, y, x = anchors
+    return Sweep(grid, step, border, plan(cells), reach, (z, y, x), bool(cells.all()))

@@ -28,7 +28,7 @@ def cases(draw):
 @given(cases(), layouts, st.integers(1, 4), st.sampled_from([8, 500, 2**15]))
 def test_box_mean(device, many_threads, monkeypatch, case, layout, threads, band):
     many_threads(threads)
-    monkeypatch.setattr(window_sums, "BAND", band)
+    monkeypatch.setattr(window_sums, "_BAND", band)
     image, sides, border, axes = case
     means = cc.box_mean(layout(image), sides, border=border, axes=axes, device=device)
     windows = oracles.windows(image.astype(float), sides, border, axes)

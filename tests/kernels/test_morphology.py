@@ -60,6 +60,18 @@ def test_erode_and_dilate_equal_the_oracle(device, data, geometry, dtype, layout
     assert image.tobytes() == before
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f2", "f4", "i8"])
+@pytest.mark.parametrize("border", ["constant", "reflect101", "wrap"])
+def test_three_by_three_on_rows_of_whole_words(device, dtype, border):
+    shape = (2, 6, 12) if SIMULATED else (2, 29, 52)
+    image = np.random.default_rng(0).integers(-99, 99, shape).astype(dtype)
+    image[1, 3, 4] = np.nan if dtype[0] == "f" else 0
+    options = {"border": border, "border_value": [3, 70], "axes": (1, 2)}
+    for maximum, operation in enumerate([cc.erode, cc.dilate]):
+        result = operation(image, np.ones((3, 3)), device=device, **options)
+        assert_same(result, oracles.extreme(image, np.ones((3, 3)), maximum, **options))
+
+
 @pytest.mark.usefixtures("small_tiles")
 @given(data=st.data(), geometry=shapes_and_axes(), value=st.sampled_from([255, 1, 77]))
 def test_uint8_masks_with_or_without_a_stray_value(device, monkeypatch, data, geometry, value):

@@ -15,8 +15,10 @@ from dask.task_spec import Task, TaskRef
 from ..calling.arrays import like, to_host
 from ..common.regions import Surroundings
 from ..common.types import Array
-from ..integral import Corner, cannot_overflow, corner_sums, has_wrapped, integral_image, overflow
+from ..integral import box_sum as sum_in_memory
+from ..integral import cannot_overflow, has_wrapped, integral_image, overflow
 from .blocks import gather, lazy_array, new_name, regions
+from .running import alone
 from .survey import Finisher, after_survey
 
 
@@ -105,20 +107,24 @@ def _carries(
     return everything
 
 
-def box_sum(
-    table: da.Array, corners: list[Corner], shape: tuple[int, ...], dtype: np.dtype
-) -> da.Array:
-    """Only the chunks that hold a corner are computed."""
-    parts = [table.vindex[each.places].rechunk(-1) for each in corners if len(each.rows)]
-    name, first = new_name("box-sum"), (0,) * len(shape)
-    if not parts:
-        return da.zeros_like(table, dtype, shape=shape, chunks=-1)
-    add_up = partial(_corner_sums, [each for each in corners if len(each.rows)], shape, dtype)
-    task = Task((name, *first), add_up, *(TaskRef((part.name, *first)) for part in parts))
-    return lazy_array(name, {task.key: task}, tuple((n,) for n in shape), dtype, *parts)
-
-
-def _corner_sums(
-    corners: list[Corner], shape: tuple[int, ...], dtype: Any, *values: Array
-) -> Array:
-    return corner_sums(corners, shape, dtype, list(values))
+def box_sum(table: da.Array, boxes: np.ndarray, axes: tuple[int, ...]) -> da.Array:
+    """Each box's corners become a 2×2 block of a small table, so only their chunks are computed."""
+    ndim, wide = len(axes), np.dtype(f"{table.dtype.kind}8")
+    table = np.moveaxis(table, axes, range(ndim))
+    starts, stops = np.split(boxes.clip(0, table.shape[:ndim] * 2), 2, axis=1)
+    rows, shape = np.flatnonzero((starts < stops).all(axis=1)), (len(boxes), *table.shape[ndim:])
+    if len(rows) == 0 or table.size == 0:
+        return da.zeros_like(table, wide, shape=shape, chunks=-1)
+    has_start, origins = starts[rows] > 0, np.outer(2 * np.arange(len(rows)), np.arange(ndim) == 0)
+    ends = np.stack([np.where(has_start, starts[rows], stops[rows]), stops[rows]]) - 1
+    places = [
+        ends[sides, :, axis].T.ravel()
+        for axis, sides in enumerate(np.indices([2] * ndim).reshape(ndim, -1))
+    ]
+    corners = table.vindex[tuple(places)].rechunk(-1).reshape(-1, *[2] * (ndim - 1), *shape[1:])
+    small = np.zeros_like(boxes)
+    small[rows] = np.hstack([(origins + 1) * has_start, origins + 2])
+    name, corners = new_name("box-sum"), corners.rechunk(-1)
+    add_up = partial(alone, partial(sum_in_memory, boxes=small, axes=range(ndim)))
+    task = Task((name, *[0] * len(shape)), add_up, TaskRef((corners.name, *[0] * corners.ndim)))
+    return lazy_array(name, {task.key: task}, tuple((n,) for n in shape), wide, corners)

@@ -22,6 +22,21 @@ class Rule(NamedTuple):
     rounding: float = 0.0
 
 
+class Averaging(NamedTuple):
+    """`pixels` and `out` are stacks of frames. `out` gets a mask if it is bool, or else means."""
+
+    pixels: Array
+    reads: tuple[Array, ...]  # for each axis of a frame, its `padded_indices`
+    powers: int  # 2 if the squares are needed too
+    rule: Rule
+    out: Array
+
+
+def has_exact_sums(pixels: Array, count: int) -> bool:
+    """Of so many pixels, or of their squares, in float64."""
+    return pixels.dtype.kind != "f" and count << 16 * pixels.itemsize <= 2**53
+
+
 @jitable
 def write_mean(at: int, sums: Array, rule: Rule, out: Array) -> None:
     at = unsigned(at)

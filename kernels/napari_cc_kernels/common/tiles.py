@@ -42,6 +42,7 @@ class Sweep(NamedTuple):
     program: Program
     reach: Triple  # the footprint's size less 1
     anchor: Triple
+    is_box: bool
 
 
 class Tiling(NamedTuple):

@@ -1,9 +1,9 @@
 """Share a kernel's tasks among helper threads that never return to Python.
 
-A thread of an ordinary pool needs the GIL before and after each task, so with many cores the threads
-mostly queue for it. These helpers wait inside a kernel, on CPython's portable locks, and are given
-a compiled function to call. A crew is an int64 array: the current job, and then a seat for each
-helper that may take part. An empty one is the caller alone.
+A thread of an ordinary pool needs the GIL before and after each task, so with many cores the
+threads mostly queue for it. These helpers wait inside a kernel, on CPython's portable locks, and
+are given a compiled function to call. A crew is an int64 array: the current job, and then a seat
+for each helper that may take part. An empty one is the caller alone.
 
 The caller works too, and never waits for a helper that has not taken a task. While one call has the
 helpers, calls from other threads work alone.

@@ -15,7 +15,6 @@ from .objects import Objects, private_columns
 from .runs import band_at, rows_of
 
 
-
 def fold(objects: Objects, visitor: Visitor, *arguments: Any) -> Array:
     """Return a row for each object, with the visitor's sums and minima."""
     columns, hosts = private_columns(objects)

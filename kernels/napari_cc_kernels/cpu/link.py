@@ -34,7 +34,9 @@ from .runs import Runs, band_at, bands_of
 
 
 @jitable
-def link(runs: Runs, by_value: tuple[Array, Array] | None, connectivity: int, parent: Array) -> None:
+def link(
+    runs: Runs, by_value: tuple[Array, Array] | None, connectivity: int, parent: Array
+) -> None:
     """`by_value` is None for a mask, or else the image and, for each band, a row of spare words.
 
     After the bands come their seams, in rounds that each double the size of the joined groups.

@@ -27,7 +27,9 @@ def group(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Objects, Array, A
     frame_of = np.empty(total, np.int64)
     piece_ranges = np.empty((bands_of(runs), 2), np.int64)
     hash_table = (np.zeros(2 * total // _RUNS_PER_BUCKET + len(piece_ranges), chain.dtype), chain)
-    _find_pieces(runs.crew, len(piece_ranges), runs, values, hash_table, piece, frame_of, piece_ranges)
+    _find_pieces(
+        runs.crew, len(piece_ranges), runs, values, hash_table, piece, frame_of, piece_ranges
+    )
     ranges = piece_ranges.tolist()
     frames = np.concatenate([frame_of[start:stop] for start, stop in ranges])
     ids = np.concatenate([values[start:stop] for start, stop in ranges])

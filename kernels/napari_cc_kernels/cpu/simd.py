@@ -308,6 +308,12 @@ def _add(builder: Any, a: Any, b: Any) -> Any:
 
 
 @_operation
+def minus(typing_context: Any, a: Any, b: Any) -> Any:
+    """The difference of each pair of float lanes."""
+    return a(a, a), lambda _, builder, __, args: builder.fsub(*args)
+
+
+@_operation
 def squared(typing_context: Any, vector: Any) -> Any:
     """Integers wrap around."""
 

@@ -1,83 +1,191 @@
-"""Sums over a sliding window along one axis. `local.py` explains the method."""
+"""Sums over a sliding window, an axis at a time. `local.py` explains the method.
 
-from collections.abc import Callable
+A thread takes a band of rows through all the axes while it is in the cache.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ..common.bits import unsigned
-from ..common.numbers import term
-from ..common.threads import run_all, split, threads_for
+from ..common.bits import divide, unsigned
+from ..common.jitable import jitable
+from ..common.local import Averaging, has_exact_sums, write_mask, write_mean
+from ..common.numbers import VALUE, term
 from ..common.types import Array
-from .jit import kernel, read_only
+from . import simd
+from .crew import crew_for, part_of, shared, threads_of
+from .jit import read_only
 
-#: Pixels whose sums stay in the cache from one axis to the next.
-BAND = 2**15
-#: Whether there is a `slide`, with which a band need not be as tall as the window.
-SLIDES = True
-
-
-def share_out(work: Callable[[range], None], bands: int, nanoseconds: float) -> None:
-    """Call `work` on ranges that together cover `range(bands)`."""
-    run_all(work, [range(*part) for part in split(bands, threads_for(nanoseconds))], nanoseconds)
+_BAND = 2**13  # pixels
+_SUM_ONE_PIXEL = 0.4  # nanoseconds for each axis and power, roughly
+_LANES = 8
+_NO_AXIS = read_only(np.zeros(1, np.int64))
 
 
-def add_up(source: Array, kind: int, reads: Array, sums: Array) -> None:
-    """Set `sums[:, i]` to the sum of `source[:, reads[i : i + side]]`. Both arrays are 3D.
+class _Bands(NamedTuple):
+    """A frame is (length, height, width), of which a row is all but the first."""
 
-    The window's side is what makes the last window end with `reads`.
-    """
-    source, side = read_only(source), len(reads) - sums.shape[1] + 1
-    if sums.shape[2] == 1:
-        _add_along_rows(source[..., 0], kind, reads, side, sums[..., 0])
-    else:
-        _add_rows(source, kind, reads, side, sums, np.empty(sums.shape[2]))
+    rows: int
+    height: int
+    width: int
+    slides: bool
 
 
-@kernel
-def slide(source: Array, kind: int, reads: Array, run: Array, sums: Array, fresh: bool) -> None:
-    """As `add_up`, for sums that are exact, and so can lose a row as they gain one.
+class _Scratch(NamedTuple):
+    """With a first axis of threads."""
 
-    `run` is left with all but the last row of the next window. Unless `fresh`, it starts so too.
-    """
-    planes, count, width = sums.shape
-    side = len(reads) - count + 1
-    for plane in range(planes):
-        if fresh:
-            run[:] = 0
-            for i in range(side - 1):
-                row = source[plane, reads[i]]
-                for x in range(unsigned(width)):
-                    run[x] += term(run, row[x], kind)
-        for i in range(count):
-            gained, lost = source[plane, reads[i + side - 1]], source[plane, reads[i]]
-            out = sums[plane, i]
+    sums: Array  # two buffers, each with a band for each power
+    runs: Array  # a row for each power
+    line: Array  # a 0, and then one line with its border
+
+
+def average(job: Averaging) -> None:
+    (frames, length, *inner), first, *others = job.pixels.shape, *job.reads
+    (height, width), row = (1, 1, *inner)[-2:], math.prod(inner)
+    slides = row > 1 and has_exact_sums(job.pixels, 2 * int(job.rule.area))
+    block = 1 if slides else len(first) - length + 1
+    rows = min(max(_BAND // (row * block), 1) * block, length)
+    crew = crew_for(job.pixels.size * _SUM_ONE_PIXEL * (len(job.reads) * job.powers + 1))
+    threads = min(threads_of(crew), frames * -(-length // rows))
+    reads = (first, *(_NO_AXIS, _NO_AXIS, *others)[-2:])
+    scratch = _Scratch(
+        np.empty((threads, 2, job.powers * rows * row + _LANES)),
+        np.empty((threads, job.powers, row + _LANES)),
+        np.zeros((threads, len(reads[2]) + 2 * _LANES)),
+    )
+    pixels, out = read_only(job.pixels).reshape(frames, length, row), job.out.reshape(-1)
+    job = job._replace(pixels=pixels, reads=reads, out=out)
+    means, mask = (out, None) if out.dtype.kind == "f" else (None, out)
+    _average(crew, threads, job, _Bands(rows, height, width, slides), scratch, means, mask)
+
+
+@shared
+def _average(
+    thread: int,
+    job: Averaging,
+    bands: _Bands,
+    scratch: _Scratch,
+    means: Array | None,
+    mask: Array | None,
+) -> None:
+    (frames, length, row), powers = job.pixels.shape, job.powers
+    per_frame, side = -(-length // bands.rows), len(job.reads[0]) - length + 1
+    first, last = part_of(frames * per_frame, thread, len(scratch.sums))
+    for band in range(first, last):
+        frame, top = divide(band, per_frame)
+        top, sums, spare = top * bands.rows, scratch.sums[thread, 0], scratch.sums[thread, 1]
+        rows = min(bands.rows, length - top)
+        size, source, reads = rows * row, job.pixels[frame], job.reads[0][top:][: rows + side - 1]
+        for kind in range(powers):
+            run, each = scratch.runs[thread, kind, :row], sums[kind * size :][:size]
+            if bands.slides:
+                _slide_rows(source, kind, reads, run, each, top == 0 or band == first)
+            elif row > 1:
+                _add_rows(source, kind, reads, run, each.reshape(rows, row))
+            else:
+                _add_along_rows(source.reshape(1, length), kind, reads, each.reshape(1, rows))
+        if bands.height > 1:
+            shape = (powers * rows, bands.height, bands.width)
+            planes, targets = (
+                sums[: powers * size].reshape(shape),
+                spare[: powers * size].reshape(shape),
+            )
+            run = scratch.line[thread, 1 : bands.width + 1]
+            for plane in range(len(planes)):
+                _add_rows(planes[plane], VALUE, job.reads[1], run, targets[plane])
+            sums, spare = spare, sums
+        if bands.width > 1:
+            lines = sums[: powers * size].reshape(-1, bands.width)
+            if bands.slides:
+                _slide_along_rows(lines, job.reads[2], scratch.line[thread], spare)
+            else:
+                _add_along_rows(
+                    lines, VALUE, job.reads[2], spare[: lines.size].reshape(lines.shape)
+                )
+            sums = spare
+        start = (frame * length + top) * row
+        if means is not None:
+            out = means[start:]
+            for at in range(size):
+                write_mean(at, sums, job.rule, out)
+        if mask is not None:
+            pixels, squares, out = (
+                source[top:].reshape(-1),
+                sums[size : powers * size],
+                mask[start:],
+            )
+            for at in range(size):
+                write_mask(at, pixels, sums, squares, job.rule, out)
+
+
+@jitable
+def _slide_rows(
+    source: Array, kind: int, reads: Array, run: Array, sums: Array, fresh: bool
+) -> None:
+    """`run` ends with all but the last row of the next window, and unless `fresh`, starts so."""
+    width = len(run)
+    side = len(reads) - len(sums) // width + 1
+    if fresh:
+        run[:] = 0
+        for i in range(side - 1):
+            row = source[reads[i]]
             for x in range(unsigned(width)):
-                out[x] = total = run[x] + term(run, gained[x], kind)
-                run[x] = total - term(run, lost[x], kind)
+                run[x] += term(run, row[x], kind)
+    for i in range(len(reads) - side + 1):
+        gained, lost, out = source[reads[i + side - 1]], source[reads[i]], sums[i * width :]
+        for x in range(unsigned(width)):
+            out[x] = total = run[x] + term(run, gained[x], kind)
+            run[x] = total - term(run, lost[x], kind)
 
 
-@kernel
-def _add_rows(source: Array, kind: int, reads: Array, side: int, sums: Array, run: Array) -> None:
-    planes, count, width = sums.shape
-    for plane in range(planes):
-        for first in range(0, count, side):
-            run[:] = 0
-            for i in range(first + side - 1, first - 1, -1):
-                row, out = source[plane, reads[i]], sums[plane, min(i, count - 1)]
-                for x in range(unsigned(width)):
-                    out[x] = run[x] = run[x] + term(run, row[x], kind)
-            run[:] = 0
-            for i in range(first + 1, min(first + side, count)):
-                row, out = source[plane, reads[i + side - 1]], sums[plane, i]
-                for x in range(unsigned(width)):
-                    run[x] += term(run, row[x], kind)
-                    out[x] += run[x]
+@jitable
+def _slide_along_rows(source: Array, reads: Array, line: Array, sums: Array) -> None:
+    """A running sum of what the window gains less what it loses. It spills a vector at the end."""
+    rows, count = source.shape
+    side = len(reads) - count + 1
+    for y in range(rows):
+        row, padded, first = source[y], line[1:], 0.0
+        middle = padded[side // 2 :]
+        for x in range(unsigned(count)):
+            middle[x] = row[x]
+        for start, stop in ((0, side // 2), (side // 2 + count, len(reads))):
+            for x in range(unsigned(start), unsigned(stop)):
+                padded[x] = row[unsigned(reads[x])]
+        for x in range(unsigned(side - 1)):
+            first += padded[x]
+        carry = simd.splat(first, _LANES)
+        for x in range(0, count, _LANES):
+            change = simd.minus(simd.load(line, x + side, _LANES), simd.load(line, x, _LANES))
+            changes = simd.running_sum(change)
+            simd.store(sums, y * count + x, simd.plus(changes, carry))
+            carry = simd.plus(carry, simd.last(changes))
 
 
-@kernel
-def _add_along_rows(source: Array, kind: int, reads: Array, side: int, sums: Array) -> None:
+@jitable
+def _add_rows(source: Array, kind: int, reads: Array, run: Array, sums: Array) -> None:
+    """Set `sums[i]` to the sum of `source[reads[i : i + side]]`. The last window ends `reads`."""
+    count, width = sums.shape
+    side = len(reads) - count + 1
+    for first in range(0, count, side):
+        run[:] = 0
+        for i in range(first + side - 1, first - 1, -1):
+            row, out = source[reads[i]], sums[min(i, count - 1)]
+            for x in range(unsigned(width)):
+                out[x] = run[x] = run[x] + term(run, row[x], kind)
+        run[:] = 0
+        for i in range(first + 1, min(first + side, count)):
+            row, out = source[reads[i + side - 1]], sums[i]
+            for x in range(unsigned(width)):
+                run[x] += term(run, row[x], kind)
+                out[x] += run[x]
+
+
+@jitable
+def _add_along_rows(source: Array, kind: int, reads: Array, sums: Array) -> None:
     """Four rows go side by side, since each addition in a row has to wait for the one before."""
     rows, count = sums.shape
+    side = len(reads) - count + 1
     for top in range(0, rows, 4):
         second, third, fourth = (
             min(top + 1, rows - 1),

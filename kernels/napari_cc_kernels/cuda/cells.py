@@ -49,6 +49,24 @@ overload(least_halves, strict=False)(lambda a, b: lambda a, b: _least_halves(a, 
 
 
 @jitable
+def upper_bytes(even: Cell, odd: Cell) -> Cell:
+    """Bytes are compared as the upper halves of 16 bits, the even ones moved up. This joins them."""
+    return np.uint32(odd & 0xFF00FF00 | even >> 8 & 0x00FF00FF)
+
+
+@jitable
+def least_lanes(image: Array, a: Cell, b: Cell, c: Cell) -> Cell:
+    """The minimum of each of the keys in three cells."""
+    if bits_of(image) >= 32:
+        return min(a, b, c)
+    odd = least_halves(least_halves(np.uint32(a), np.uint32(b)), np.uint32(c))
+    if bits_of(image) == 16:
+        return odd
+    even = least_halves(least_halves(np.uint32(a << 8), np.uint32(b << 8)), np.uint32(c << 8))
+    return upper_bytes(even, odd)
+
+
+@jitable
 def straddle(cells: Array, at: int, bits: int) -> Cell:
     """The 32 bits that start `bits` into cell `at`."""
     pair = unsigned(cells[unsigned(at + 1)]) << unsigned(32) | unsigned(cells[unsigned(at)])

@@ -13,7 +13,8 @@ from ..common.jitable import jitable
 from ..common.keys import Coding
 from ..common.tiles import Machine, Schedule, Sweep, schedule, tile_at
 from ..common.types import Array
-from .cells import Cell, lane_mask, least_halves, straddle
+from . import three_by_three
+from .cells import Cell, lane_mask, least_halves, straddle, upper_bytes
 from .device import SIMULATED, aligned, arrays, most_shared_bytes, wait
 from .runtime import BLOCK, WARP, Blocks, Kernel, cuda, device_function
 from .tile_io import ROWS_AT_ONCE, Mask, Views, gather, write
@@ -52,21 +53,17 @@ def _run(image: Array, sweep: Sweep, coding: Coding, constants: Array, mask: Mas
     image = aligned(image)
     gpu = getattr(image.device, "id", None)
     plan, blocks = _schedule(sweep, cell.itemsize, per_cell if mask is None else 32, gpu)
+    result, whole = xp.empty_like(image), len(image) // per_cell * per_cell
+    source, target = ((each, each[:whole].view(cell)) for each in (image, result))
+    constants = _upload_constants(constants.tobytes(), constants.dtype, constants.shape, gpu)
+    if mask is None and three_by_three.suits(sweep, per_cell):
+        three_by_three.run(source, constants, target[1], plan.tiling, coding)
+        return result
     spill = None
     if not blocks.shared_bytes:
         sizes = [(plan.cells, cell), (plan.rows + ROWS_AT_ONCE, np.int64)]
         spill = tuple(xp.empty((blocks.number, size), dtype) for size, dtype in sizes)
-    result = xp.empty_like(image)
-    whole = len(image) // per_cell * per_cell
-    _filter_tiles[blocks](
-        (image, image[:whole].view(cell)),
-        _upload_constants(constants.tobytes(), constants.dtype, constants.shape, gpu),
-        (result, result[:whole].view(cell)),
-        plan,
-        coding,
-        mask,
-        spill,
-    )
+    _filter_tiles[blocks](source, constants, target, plan, coding, mask, spill)
     return result
 
 
@@ -140,7 +137,6 @@ def _filter_tiles(
 def _run_stage(
     scratch: Array, plan: Schedule, stage: int, unused: int, image: Array, mask: Mask | None
 ) -> None:
-    """Bytes are compared as the upper halves of 16 bits: the even ones apart from the odd."""
     taps, bits = plan.taps, bits_of(image) if mask is None else 1
     fields = plan.stages[unsigned(stage)]
     target, chunk, stop = fields[0], fields[1], np.int32(fields[2] - unused)
@@ -166,7 +162,7 @@ def _run_stage(
         cuda.syncthreads()  # the target may be the source
         if busy:
             for step in range(_UNROLL):
-                least = odd[step] & 0xFF00FF00 | even[step] >> 8 & 0x00FF00FF
+                least = upper_bytes(np.uint32(even[step]), np.uint32(odd[step]))
                 place = unsigned(target + base + step * WARP)
                 scratch[place] = scratch.dtype.type(least) if bits == 8 else odd[step]
         chunk = np.int32(chunk + cuda.blockDim.x * _UNROLL)

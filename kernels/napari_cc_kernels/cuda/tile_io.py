@@ -70,7 +70,7 @@ def gather(
     for item in _share(rows * (cells - inner)):
         row, edge = _small_divide(item, cells - inner)
         cell = edge if edge < start else edge + inner
-        bits = _pixel_by_pixel(source, constants, where, _padded_row(where, row), cell, mask)
+        bits = pixel_by_pixel(source, constants, where, _padded_row(where, row), cell, mask)
         keys[row * tiling.pitch + cell] = _recode(bits, source, coding, mask, True)
     if _has_constant_rows(where):
         cuda.syncthreads()
@@ -78,7 +78,7 @@ def gather(
         for row in range(warp, rows, divide(cuda.blockDim.x, WARP)[0]):
             if _padded_row(where, row) == OUTSIDE:
                 for cell in range(start + lane, start + inner, WARP):
-                    bits = _pixel_by_pixel(source, constants, where, OUTSIDE, cell, mask)
+                    bits = pixel_by_pixel(source, constants, where, OUTSIDE, cell, mask)
                     keys[row * tiling.pitch + cell] = _recode(bits, source, coding, mask, True)
 
 
@@ -188,7 +188,7 @@ def _bits_at(source: Views, at: int, cell: int, mask: Mask) -> Cell:
 
 
 @jitable
-def _pixel_by_pixel(
+def pixel_by_pixel(
     source: Views,
     constants: Array,
     where: tuple[Tiling, Tile],

@@ -1,25 +1,49 @@
-"""Sums over a sliding window along one axis. `local.py` explains the method."""
+"""Sums over a sliding window, an axis at a time. `local.py` explains the method."""
 
-from collections.abc import Callable
+import math
+from itertools import product
+
+import numpy as np
 
 from ..common.bits import divide
-from ..common.numbers import term
+from ..common.local import Averaging, write_mask, write_mean
+from ..common.numbers import SQUARE, VALUE, term
 from ..common.types import Array
 from .device import SIMULATED, arrays
+from .pixelwise import for_each
 from .runtime import Kernel, share_of
 
 #: Pixels that fill a GPU. Their sums take 32 bytes each.
-BAND = 64 if SIMULATED else 2**23
-#: Sliding would leave one thread to each column, which is too few.
-SLIDES = False
+_BAND = 64 if SIMULATED else 2**22
 
 
-def share_out(work: Callable[[range], None], bands: int, nanoseconds: float) -> None:
-    """Call `work` on ranges that together cover `range(bands)`."""
-    work(range(bands))
+def average(job: Averaging) -> None:
+    """Work in bands: several whole frames, or whole blocks of the first axis of one frame."""
+    (frames, length, *inner), reads = job.pixels.shape, job.reads
+    row, side = math.prod(inner), len(reads[0]) - length + 1
+    rows = min(max(_BAND // (row * side), 1) * side, length)
+    group = min(max(_BAND // (row * length), 1), frames)
+    pixels, out = job.pixels.reshape(frames, length, row), job.out.reshape(frames, length, row)
+    buffers = arrays().empty((2, job.powers * group * rows * row), np.float64)
+    for frame, top in product(range(0, frames, group), range(0, length, rows)):
+        part = np.s_[frame : frame + group, top : top + rows]
+        target, source = out[part], pixels[part[0]]
+        sums, spare = buffers[:, : job.powers * target.size]
+        for kind, each in zip((VALUE, SQUARE), sums.reshape(-1, *target.shape), strict=False):
+            _add_along(source, kind, reads[0][top : top + target.shape[1] + side - 1], each)
+        for axis, n in enumerate(inner, 1):
+            lines = (-1, n, math.prod(inner[axis:]))
+            _add_along(sums.reshape(lines), VALUE, reads[axis], spare.reshape(lines))
+            sums, spare = spare, sums
+        size, flat = target.size, target.reshape(-1)
+        if out.dtype.kind == "f":
+            for_each(write_mean, size, (sums, job.rule, flat), 0)
+        else:
+            both = (sums[:size], sums[size:])
+            for_each(write_mask, size, (pixels[part].reshape(-1), *both, job.rule, flat), 0)
 
 
-def add_up(source: Array, kind: int, reads: Array, sums: Array) -> None:
+def _add_along(source: Array, kind: int, reads: Array, sums: Array) -> None:
     """Set `sums[:, i]` to the sum of `source[:, reads[i : i + side]]`. Both arrays are 3D.
 
     The window's side is what makes the last window end with `reads`.
@@ -27,7 +51,7 @@ def add_up(source: Array, kind: int, reads: Array, sums: Array) -> None:
     planes, count, width = sums.shape
     if width == 1 and planes > 1:  # turned, so that neighbouring threads read neighbouring values
         turned = arrays().empty(sums.T.shape)
-        add_up(arrays().ascontiguousarray(source.T), kind, reads, turned)
+        _add_along(arrays().ascontiguousarray(source.T), kind, reads, turned)
         sums[...] = turned.T
         return
     side = len(reads) - count + 1

@@ -52,7 +52,8 @@ class Explorer(Container):
         self.colour.changed.connect(self._recolour)
         viewer.layers.events.removed.connect(self._on_removed)
         viewer.mouse_drag_callbacks.append(self._on_mouse)
-        self.native.destroyed.connect(partial(viewer.mouse_drag_callbacks.remove, self._on_mouse))
+        callbacks, ours = viewer.mouse_drag_callbacks, self._on_mouse
+        self.native.destroyed.connect(lambda: ours in callbacks and callbacks.remove(ours))
 
     def show_outputs(self, outputs: Outputs | None) -> None:
         result, self._outputs = outputs.result if outputs else None, outputs
