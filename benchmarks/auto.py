@@ -12,7 +12,7 @@ from .inputs import Images
 def main() -> None:
     images, all_threads = Images("cuda", 0), cc.get_threads()
     print(f"{'threads, side, call':<32}   cpu ms  cuda ms  auto ms  slower")
-    for side in (1024, 8192):
+    for side in (1024, 2896, 8192):
         mask, grey = images.blobs((side, side)).get(), images.grey((side, side), "u2").get()
         inputs = (mask, grey, cc.label(mask))
         for threads in (2, all_threads):
@@ -21,7 +21,7 @@ def main() -> None:
                 calls = {on: partial(call, *inputs, device=on) for on in ("cpu", "cuda", "auto")}
                 for each in calls.values():
                     each()
-                cpu, cuda, auto = interleaved(calls, clock, 0.05).values()
+                cpu, cuda, auto = interleaved(calls, clock, 0.04).values()
                 case = f"{threads}, {side}, {name}"
                 slower = auto / min(cpu, cuda) - 1
                 print(f"{case:<32} {cpu:8.2f} {cuda:8.2f} {auto:8.2f} {slower:7.0%}")

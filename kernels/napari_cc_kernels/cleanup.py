@@ -13,12 +13,15 @@ from .calling.demand import run_by_run
 from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
 from .common.holes import check_walls, fill_pixel
+from .common.per_pixel import keep_if_listed
 from .common.pixels import as_pixels, unsigned_like
 from .common.tally import Fields, choose_fields
 from .common.types import Array, Grid
 from .measure import as_ids
 
 _VISIT_ONE_PIXEL = 1  # nanoseconds, roughly
+#: From this many pixels, the CPU is quicker to paint runs than to look up each pixel.
+_WORTH_GROUPING = 2**17
 
 
 def fill_holes(
@@ -194,11 +197,14 @@ def keep_labels(
     if is_lazy(labels):
         keep = chunked("cleanup").keep_labels
         return keep(labels, wanted, renumber, checked_device(device))
+    is_listed = labels.dtype.kind in "iu" and wanted.max(initial=0) < max(labels.size // 8, 2**12)
 
     def work(backend: ModuleType) -> Array:
         stack = layout.stack(labels, backend)
         if labels.size == 0:
             return layout.unstack(stack.copy(), labels)
+        if is_listed and not renumber and (backend.ON_GPU or labels.size < _WORTH_GROUPING):
+            return layout.unstack(_looked_up(stack, wanted, backend), labels)
         objects, _, present = _group(stack, grid, backend)
         stays = np.isin(present.astype(np.uint64), wanted)
         new_ids = ((stays.cumsum() if renumber else present) * stays).astype(stack.dtype)
@@ -206,6 +212,18 @@ def keep_labels(
         return layout.unstack(painted, labels)
 
     return dispatch(work, labels, device, run_by_run("Filtering", labels, layout, labels.nbytes))
+
+
+def _looked_up(stack: Array, wanted: np.ndarray, backend: ModuleType) -> Array:
+    """For ids that are small enough to index a table."""
+    ids, is_wanted = as_pixels(stack).values, np.zeros(int(wanted.max(initial=0)) + 2, bool)
+    is_wanted[wanted.view(np.int64)] = True
+    result, top_bit_seen = np.empty_like(ids), np.zeros_like(ids, bool, shape=1)
+    arguments = (ids, to_backend(is_wanted, backend), result, top_bit_seen)
+    backend.pixelwise.for_each(keep_if_listed, len(ids), arguments, 0.5 * _VISIT_ONE_PIXEL)
+    if stack.dtype.kind == "i" and top_bit_seen[0]:
+        as_ids(to_host(stack.min(keepdims=True)), "labels")
+    return result.view(stack.dtype)
 
 
 def paint_rows(labels: Array, values: np.ndarray, axes: Axes, device: str) -> Array:

@@ -32,7 +32,7 @@ def sampling_for(
     image: Array, ndim: int, size: object, interpolation: object, fill: object, dtype: object
 ) -> Sampling:
     dtype = as_dtype("dtype", image.dtype if dtype is None else dtype, "buif", "a dtype of numbers")
-    value = held_by(dtype, "fill", fill)
+    value = np.zeros((), dtype) if type(fill) is int and fill == 0 else held_by(dtype, "fill", fill)
     if value.ndim:
         raise ValueError(f"fill must be one number, got {fill!r}")
     linear = choice("interpolation", interpolation, INTERPOLATIONS) == "linear"
@@ -87,7 +87,9 @@ def cut(image: Array, selection: Selection, sampling: Sampling, device: object) 
 
     size = total * sampling.fill.itemsize
     reads = min(total * image.itemsize, image.nbytes)
-    flat = dispatch(work, image, device, Demand("Cropping", size, reads, total * sampling.linear))
+    demand = Demand("Cropping", size, reads, total * sampling.linear)
+    demand = demand._replace(upload=lambda: _spanned(image, selection)[0].nbytes)
+    flat = dispatch(work, image, device, demand)
     order = np.argsort(before + spatial + after).tolist()
     if sampling.size is not None:
         stack = flat.reshape(len(crops.boxes), *leading, *sampling.size, *trailing)

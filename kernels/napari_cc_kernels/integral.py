@@ -161,18 +161,19 @@ def has_wrapped(sums: Array, rounded: Array) -> bool:
     return bool((np.abs(rounded, out=rounded) > 2.0 ** (8 * sums.itemsize - 1)).any())
 
 
-def box_sum(table: Array, boxes: Array, *, axes: Axes = None) -> Array:
+def box_sum(table: Array, boxes: Array, *, axes: Axes = None, device: str = "auto") -> Array:
     """Sum an image over boxes, from its integral image, at a cost that ignores their size.
 
     Parameters
     ----------
     table : array
-        From `integral_image`, not padded. The work is done where it lies.
+        From `integral_image`, not padded.
     boxes : array
         A row for each box: the starts on each of `axes`, then the half-open stops. What lies
         outside the image adds nothing.
     axes : int or sequence of int, optional
         The table's spatial axes, by default all.
+    device : {"auto", "cpu", "cuda"}
 
     Returns
     -------
@@ -189,7 +190,7 @@ def box_sum(table: Array, boxes: Array, *, axes: Axes = None) -> Array:
     spatial = spatial_axes(axes, table.ndim)
     boxes = pixel_boxes(boxes, len(spatial))
     if is_lazy(table):
-        return chunked("integral").box_sum(table, boxes, spatial)
+        return chunked("integral").box_sum(table, boxes, spatial, checked_device(device))
     if table.dtype == np.float16:
         table = table.astype(np.float32)
     others = [axis for axis in range(table.ndim) if axis not in spatial]
@@ -221,4 +222,4 @@ def box_sum(table: Array, boxes: Array, *, axes: Axes = None) -> Array:
         return like(table, sums)
 
     demand = Demand("Summing boxes of", 8 * math.prod(shape), 0, 0)
-    return dispatch(work, table, "auto", demand)
+    return dispatch(work, table, device, demand)

@@ -174,7 +174,9 @@ def _label(
         table = to_host(backend.tally.tally(objects, fields))
 
     if plan.compact:
-        painted = backend.paint.paint(objects, None, label_dtype(plan.dtype, objects.total))
+        surely_fits = plan.dtype is None and image.size < 2**31  # which spares a wait for the GPU
+        dtype = _INT32 if surely_fits else label_dtype(plan.dtype, objects.total)
+        painted = backend.paint.paint(objects, None, dtype)
     else:
         ids = layout.flat_index(table[fields.first]) + 1
         dtype = label_dtype(plan.dtype, int(ids.max(initial=0)))

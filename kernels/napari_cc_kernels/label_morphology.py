@@ -14,7 +14,7 @@ from .calling.demand import Demand
 from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
 from .common.nearest import Search, grow_pixel, rays_of
-from .common.pairs import keep_if_equal
+from .common.per_pixel import keep_if_equal
 from .common.pixels import as_pixels, unsigned_like
 from .common.types import Array
 from .morphology import Anchor

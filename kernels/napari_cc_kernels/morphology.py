@@ -12,7 +12,7 @@ from .calling.axes import Axes
 from .calling.demand import Demand
 from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
-from .common.pairs import subtract
+from .common.per_pixel import subtract
 from .common.types import Array
 from .quantized import Quantized
 from .sweeps import extreme, sweeping_work

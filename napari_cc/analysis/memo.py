@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels.common.threads import run_all
 
 from .source import Source, blocks
 from .steps import Outcome, Steps
+
+_CHECK_ONE_BYTE = 0.5  # nanoseconds, roughly
 
 
 class Memo:
@@ -30,9 +33,12 @@ class Memo:
 
 def checksum(source: Source) -> object:
     """Of the pixels themselves, since a script can change them without any notice."""
-    pixels, total = source.pixels, 0
+    pixels = source.pixels
     if source.is_lazy:  # reading it would cost what the memo saves; labels may have been painted on
         return object() if source.segmented else (pixels.name, source.rgb)
-    for block in blocks(pixels, pixels.shape):
-        total = zlib.crc32(np.ascontiguousarray(to_host(block)).data, total)
-    return total, pixels.shape, pixels.dtype, source.rgb, source.segmented
+    sums = run_all(
+        lambda block: zlib.crc32(np.ascontiguousarray(to_host(block)).data),
+        list(blocks(pixels, pixels.shape)),
+        pixels.nbytes * _CHECK_ONE_BYTE * isinstance(pixels, np.ndarray),
+    )
+    return sums, pixels.shape, pixels.dtype, source.rgb, source.segmented

@@ -80,22 +80,24 @@ def test_odd_inputs(device):
 
 
 @given(st.data(), shapes_and_axes(), st.sampled_from(["?", "u1", "i4"]), generators)
-def test_box_sum(data, where, dtype, rng):
+def test_box_sum(device, data, where, dtype, rng):
     shape, axes = where
     image, spatial = data.draw(grey(shape, dtype)), axes or tuple(range(len(shape)))
     ends = np.sort(rng.integers(-2, np.array(shape)[list(spatial)] + 3, (5, 2, len(spatial))), 1)
-    sums = cc.box_sum(cc.integral_image(image, axes=axes), ends.reshape(5, -1), axes=axes)
+    sums = cc.box_sum(
+        cc.integral_image(image, axes=axes), ends.reshape(5, -1), axes=axes, device=device
+    )
     for total, box in zip(sums, ends, strict=True):
         part = oracles.cut(image, dict(zip(spatial, map(range, *box), strict=True)), 0)
         np.testing.assert_array_equal(total, part.sum(spatial, np.int64))
 
 
-def test_a_box_sum_never_wraps():
+def test_a_box_sum_never_wraps(device):
     table = cc.integral_image([-(2**62), 2**62, 2**62])
     with pytest.raises(OverflowError):
-        cc.box_sum(table, [[1, 3]])
-    assert cc.box_sum(table, [[0, 3]]).tolist() == [2**62]
-    assert cc.box_sum(table, []).shape == (0,)
+        cc.box_sum(table, [[1, 3]], device=device)
+    assert cc.box_sum(table, [[0, 3]], device=device).tolist() == [2**62]
+    assert cc.box_sum(table, [], device=device).shape == (0,)
 
 
 @pytest.mark.large

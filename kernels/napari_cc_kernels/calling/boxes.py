@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .arrays import accept, to_host
+from .. import cpu
+from .arrays import accept, to_backend, to_host
 
 #: Coordinates stay below this, so that arithmetic on them cannot overflow.
 _FARTHEST = 2**48
@@ -11,14 +12,16 @@ _FARTHEST = 2**48
 def pixel_boxes(boxes: object, ndim: int, *, resampled: bool = False) -> np.ndarray:
     """Half-open boxes, as int64."""
     rows = _rows(boxes, ndim)
+    if rows.dtype == np.int64:
+        rows = to_backend(rows, cpu)
+        if cpu.glance.are_sound(rows, int(resampled), _FARTHEST):
+            return rows
     if rows.dtype.kind == "f":
         _refuse(rows, rows != np.floor(rows), "hold whole pixels (round them, as suits you)")
     whole = _as_integers(rows, rows)
-    for axis in range(ndim):
-        starts, stops = whole[:, axis], whole[:, axis + ndim]
-        if (stops <= starts).any():
-            _refuse(rows, stops < starts, "have no stop before its start")
-            _refuse(rows, (stops == starts) & resampled, "not be empty if they are resampled")
+    starts, stops = whole[:, :ndim], whole[:, ndim:]
+    _refuse(rows, stops < starts, "have no stop before its start")
+    _refuse(rows, (stops == starts) & resampled, "not be empty if they are resampled")
     return whole
 
 

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import cpu
+from ..common.pixels import as_pixels
 from ..common.types import Array
+from .arrays import to_backend
 from .axes import Layout
 
 _ONE_RUN = 4.5  # nanoseconds on one core; see docs/performance.md
-_STRETCH = 64
-_SCATTERED = (np.arange(1, 65) * 0.618034 % 1)[:, None]  # steps of the golden ratio
+_STRETCHES, _STRETCH = 32, 64
 
 
 class Demand(NamedTuple):
@@ -23,6 +25,8 @@ class Demand(NamedTuple):
     #: `share` is only called when the answer matters.
     more_work: float = 0
     share: Callable[[], float] = lambda: 1.0
+    #: The bytes of the input that a GPU would need, if not all.
+    upload: Callable[[], int] | None = None
 
 
 def run_by_run(
@@ -35,11 +39,10 @@ def run_by_run(
 
 def _run_density(image: np.ndarray, layout: Layout) -> float:
     """Runs for each pixel, from short stretches at scattered places."""
-    starts = (_SCATTERED * max(image.size - _STRETCH, 0)).astype(np.intp)
-    pixels = image.transpose(layout.order or range(image.ndim))
-    places = starts + np.arange(min(_STRETCH, image.size))
-    sample = pixels.ravel()[places] if pixels.flags.c_contiguous else pixels.flat[places]
-    return (
-        np.count_nonzero((sample[:, 1:] != sample[:, :-1]) & (np.abs(sample[:, 1:]) > 0))
-        / sample.size
-    )
+    pixels = image if layout.order is None else image.transpose(layout.order)
+    step = int(image.size / (_STRETCHES + 0.618))  # the fraction spreads them across the rows
+    if not (pixels.flags.c_contiguous and pixels.flags.aligned and pixels.dtype.isnative):
+        places = np.arange(_STRETCHES)[:, None] * step + np.arange(min(_STRETCH + 1, step))
+        pixels, step = pixels.flat[places], _STRETCH + 1
+    sample = as_pixels(to_backend(pixels, cpu))
+    return cpu.glance.run_density(sample, max(step, _STRETCH + 1), _STRETCH)

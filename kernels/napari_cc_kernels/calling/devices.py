@@ -3,13 +3,14 @@
 import os
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from types import ModuleType
 from typing import TypeVar
 
 from .. import cpu, cuda
 from ..common.errors import GpuError, GpuFallbackWarning, TooLargeError
-from ..common.threads import get_threads, threads_for
+from ..common.threads import get_threads
 from ..common.types import Array
 from . import memory
 from .arguments import choice
@@ -22,7 +23,8 @@ DEVICES = ("auto", "cpu", "cuda")
 
 # Nanoseconds, from the measurements in docs/performance.md.
 _CUDA_START = 2e9
-_CUDA_CALL = 5e5
+_CUDA_CALL = 4e5
+_EACH_EARLY_BYTE, _EARLY_BYTES = 0.1, 2e7  # a transfer takes this long to reach its full speed
 _COPY_ONE_BYTE = 0.1  # through a pinned buffer, on one thread
 _SEND_ONE_BYTE = 0.028  # the least that any number of threads achieves
 _SCALING = 0.6  # n threads are n ** 0.6 times as fast as one
@@ -42,12 +44,15 @@ def dispatch(
     """Return `work(backend)` for the back end that `device` and the input `source` call for."""
     device = checked_device(device)
     resident = on_gpu(source)
-    if device == "cuda":
-        return _on_gpu(work, source, demand)
-    if device == "auto" and (resident or _gpu_is_faster(source, demand)):
+    if device == "cuda" or (device == "auto" and (resident or _gpu_is_faster(source, demand))):
+        if not resident:
+            copy = 0 if source.flags.c_contiguous else source.nbytes
+            memory.require(copy + demand.output, demand.purpose, source.shape)
         try:
             return _on_gpu(work, source, demand)
         except (GpuError, TooLargeError) as error:
+            if device == "cuda":
+                raise
             _report(error)
     copy = 0 if source.flags.c_contiguous and not resident else source.nbytes
     memory.require(copy + demand.output + demand.scratch, demand.purpose, source.shape)
@@ -56,7 +61,7 @@ def dispatch(
 
 def to_gpu(array: Array) -> Array:
     """Upload a host array, with the errors of ``device="cuda"``."""
-    return _on_gpu(lambda backend: to_backend(array, backend), array, Demand("Uploading", 0, 0, 0))
+    return dispatch(partial(to_backend, array), array, "cuda", Demand("Uploading", 0, 0, 0))
 
 
 def release_memory() -> None:
@@ -71,17 +76,17 @@ def release_memory() -> None:
 
 def _gpu_is_faster(source: Array, demand: Demand) -> bool:
     """For a host array. Both back ends read and write host memory, so only the rest is compared."""
-    byte = max(_COPY_ONE_BYTE / get_threads() ** _SCALING, _SEND_ONE_BYTE)
-    gpu_time = (_CUDA_CALL if _cuda_started else _CUDA_START) + (
-        source.nbytes + demand.output
-    ) * byte
-
-    def beats(work: float) -> bool:
-        return gpu_time < work and gpu_time < work / threads_for(work) ** _SCALING
-
-    if not beats(demand.work + demand.more_work) or _cuda_failed or not _has_cupy():
+    start, most = _CUDA_CALL if _cuda_started else _CUDA_START, demand.work + demand.more_work
+    if most < start or _cuda_failed or not _has_cupy():
         return False
-    return beats(demand.work) or beats(demand.work + demand.more_work * demand.share())
+    threads = get_threads()
+    moved = demand.output + (source.nbytes if demand.upload is None else demand.upload())
+    gpu_time = start + min(moved, _EARLY_BYTES) * _EACH_EARLY_BYTE
+    gpu_time += moved * max(_COPY_ONE_BYTE / threads**_SCALING, _SEND_ONE_BYTE)
+    least_work = gpu_time * threads**_SCALING
+    if most <= least_work or demand.work > least_work:
+        return most > least_work
+    return demand.work + demand.more_work * demand.share() > least_work
 
 
 def _has_cupy() -> bool:
@@ -90,9 +95,6 @@ def _has_cupy() -> bool:
 
 def _on_gpu(work: Callable[[ModuleType], Result], source: Array, demand: Demand) -> Result:
     global _cuda_started, _cuda_failed
-    if not on_gpu(source):
-        copy = 0 if source.flags.c_contiguous else source.nbytes
-        memory.require(copy + demand.output, demand.purpose, source.shape)
     try:
         with cuda.device.using(source):
             result = work(cuda)

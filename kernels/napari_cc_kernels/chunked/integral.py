@@ -107,7 +107,7 @@ def _carries(
     return everything
 
 
-def box_sum(table: da.Array, boxes: np.ndarray, axes: tuple[int, ...]) -> da.Array:
+def box_sum(table: da.Array, boxes: np.ndarray, axes: tuple[int, ...], device: str) -> da.Array:
     """Each box's corners become a 2×2 block of a small table, so only their chunks are computed."""
     ndim, wide = len(axes), np.dtype(f"{table.dtype.kind}8")
     table = np.moveaxis(table, axes, range(ndim))
@@ -125,6 +125,6 @@ def box_sum(table: da.Array, boxes: np.ndarray, axes: tuple[int, ...]) -> da.Arr
     small = np.zeros_like(boxes)
     small[rows] = np.hstack([(origins + 1) * has_start, origins + 2])
     name, corners = new_name("box-sum"), corners.rechunk(-1)
-    add_up = partial(alone, partial(sum_in_memory, boxes=small, axes=range(ndim)))
+    add_up = partial(alone, partial(sum_in_memory, boxes=small, axes=range(ndim), device=device))
     task = Task((name, *[0] * len(shape)), add_up, TaskRef((corners.name, *[0] * corners.ndim)))
     return lazy_array(name, {task.key: task}, tuple((n,) for n in shape), wide, corners)

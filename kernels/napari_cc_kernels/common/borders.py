@@ -1,5 +1,7 @@
 """What lies outside an image."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from .jitable import jitable
@@ -30,6 +32,7 @@ def source_index(index: int, length: int, border: int) -> int:
     return index if index < length else period - index - (border == REFLECT)
 
 
+@lru_cache(maxsize=8)
 def padded_indices(length: int, side: int, border: int) -> np.ndarray:
     """The pixels that a window of `side` passes over, as it slides along a whole axis."""
     before, after = range(-(side // 2), 0), range(length, length + (side - 1) // 2)

@@ -33,7 +33,7 @@ _CHEAPER = 6
 #: Before sleeping, try a lock for about 0.1 ms. By then the next step of a call has usually come.
 _TRIES = 2000
 #: A job of fewer nanoseconds than this repays waking the helpers only as one of a quick series.
-_SHORT = 200_000
+_SHORT, _QUICK_SERIES = 200_000, 2_000_000
 
 
 def crew_for(nanoseconds: float) -> Array:
@@ -46,7 +46,7 @@ def crew_for(nanoseconds: float) -> Array:
     if threads == 1:
         return _crews[0]
     before, _last_job = _last_job, time.perf_counter_ns()
-    _board[_RESTING] = nanoseconds < _SHORT < (_last_job - before) / 2
+    _board[_RESTING] = nanoseconds < _SHORT and _last_job - before > _QUICK_SERIES
     if threads > len(_crews):
         _hire(min(threads, _MOST_THREADS))
         threads = min(threads, len(_crews))

@@ -25,6 +25,7 @@ from ..common.taps import (
 from ..common.types import Array
 from . import simd
 from .crew import crew_for, part_of, shared, threads_of
+from .jit import read_only
 
 _COPY_ONE_BYTE, _MIX_ONE_ITEM, _START_ONE_BOX = 0.15, 1, 300  # nanoseconds, roughly
 _PARTS_PER_THREAD = 4
@@ -59,6 +60,7 @@ class _Box(NamedTuple):
 
 def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, out: Array) -> None:
     """Fill the flat `out`, by nearest neighbours unless `weights` gives a dtype to mix in."""
+    crops = crops._replace(boxes=read_only(crops.boxes))
     job, count = _Job(crops, owners, values, out), len(crops.boxes)
     longest = max(crops.size) or int(crops.own_sizes().max())
     cost = count * _START_ONE_BOX + (out.size * _MIX_ONE_ITEM if weights else 0)

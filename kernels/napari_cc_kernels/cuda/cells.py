@@ -50,7 +50,7 @@ overload(least_halves, strict=False)(lambda a, b: lambda a, b: _least_halves(a, 
 
 @jitable
 def upper_bytes(even: Cell, odd: Cell) -> Cell:
-    """Bytes are compared as the upper halves of 16 bits, the even ones moved up. This joins them."""
+    """Join bytes that were compared as the upper halves of 16 bits, the even ones moved up."""
     return np.uint32(odd & 0xFF00FF00 | even >> 8 & 0x00FF00FF)
 
 

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..common.bits import ONE, divide, unsigned
+from ..common.borders import OUTSIDE
+from ..common.jitable import jitable
 from ..common.numbers import cast
 from ..common.taps import (
     Crops,
@@ -13,7 +15,6 @@ from ..common.taps import (
     Values,
     first_item,
     first_pixel,
-    is_inside,
     is_owned,
     joined,
     mix,
@@ -26,7 +27,7 @@ from .device import SIMULATED, arrays
 from .runtime import WARP, Kernel, device_function, share_of
 from .transfer import upload
 
-_STRIP = 2 if SIMULATED else 32  # rows
+_STRIP = 2 if SIMULATED else 64  # rows
 
 
 class _Job(NamedTuple):
@@ -59,16 +60,18 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
     xp, count = arrays(), len(crops.boxes)
     depth, height, width = crops.size if crops.size[0] else crops.own_sizes().T
     strips = crops.repeats * depth * -(-height // _STRIP)
-    needs = np.array([depth + height + width, strips * width * crops.channels])
+    needs = (depth + height + width, strips * width * crops.channels)
     firsts = np.zeros((2, 0 if crops.size[0] else count + 1), np.int64)
     if firsts.size:
-        needs.cumsum(axis=1, out=firsts[:, 1:])
-    total_taps, threads = (firsts[:, -1] if firsts.size else needs * count).tolist()
+        np.cumsum(needs, axis=1, out=firsts[:, 1:])
+    total_taps, threads = firsts[:, -1].tolist() if firsts.size else (n * count for n in needs)
     mixed = total_taps if weights else 0
     taps = Taps(xp.empty(total_taps, "i8"), xp.empty(mixed, "i8"), xp.empty(mixed, weights or "f4"))
     job = _Job(_uploaded(crops), _uploaded(owners), values, taps, upload(firsts), out)
     _find_taps[count * WARP](job.crops, job.firsts, taps)
-    (_mix_columns if weights else _copy_columns)[threads](job, threads)
+    is_flat = crops.boxes.shape[1] < 6 and len(owners.ids) == 0
+    mixing = _mix_flat_columns if is_flat else _mix_columns
+    (mixing if weights else _copy_columns)[threads](job, threads)
 
 
 def _uploaded(fields: Any) -> Any:
@@ -145,23 +148,31 @@ def _mix_plane(job: _Job, column: _Column, sides: tuple[int, int], across: Any, 
     return mix(taps, mix(taps, a, b, across), mix(taps, c, d, across), taps.weight[tap])
 
 
-@device_function
-def _mix_plain_column(job: _Job, column: _Column, sides: tuple[int, int], across: Any) -> None:
-    """The usual case, without its tests: one plane, and every position is read."""
-    taps, pixels, channels = job.taps, job.values.pixels, job.crops.channels
-    left, right = column.item + sides[0] * channels, column.item + sides[1] * channels
-    tap, out, like = unsigned(column.y_tap), column.out, taps.weight
-    rows, held_top, held_bottom, upper, lower = np.int32(column.rows), -1, -1, across, across
-    while rows:
-        top, bottom, down = taps.near[tap], taps.far[tap], taps.weight[tap]
-        if top != held_top or bottom != held_bottom:  # enlarging, successive rows mix the same two
-            held_top, held_bottom, top, bottom = top, bottom, top * channels, bottom * channels
-            a, b = pixels[unsigned(left + top)], pixels[unsigned(right + top)]
-            c, d = pixels[unsigned(left + bottom)], pixels[unsigned(right + bottom)]
-            upper = mix(taps, cast(like, a), cast(like, b), across)
-            lower = mix(taps, cast(like, c), cast(like, d), across)
-        job.out[unsigned(out)] = rounded(taps, job.values, mix(taps, upper, lower, down))
-        rows, tap, out = np.int32(rows - 1), tap + ONE, out + column.out_stride
+@Kernel
+def _mix_flat_columns(job: _Job, threads: int) -> None:
+    """The usual case, of one plane and no owners, in few enough registers to fill the GPU."""
+    taps, pixels, channels, like = job.taps, job.values.pixels, job.crops.channels, job.taps.weight
+    for thread in share_of(threads):
+        column, fill = _column(job, thread, threads), cast(like, job.values.fill)
+        left, right = taps.near[column.x_tap] * channels, taps.far[column.x_tap] * channels
+        image, tap, out = pixels[column.item :], unsigned(column.y_tap), column.out
+        rows, held_top, held_bottom = np.int32(column.rows), OUTSIDE - 1, OUTSIDE - 1
+        upper = lower = across = taps.weight[column.x_tap]
+        while rows:
+            top, bottom, down = taps.near[tap], taps.far[tap], taps.weight[tap]
+            if top != held_top or bottom != held_bottom:  # enlarging, rows mix the same two
+                held_top, held_bottom, top, bottom = top, bottom, top * channels, bottom * channels
+                a, b = _pixel(image, top, left, fill, like), _pixel(image, top, right, fill, like)
+                c = _pixel(image, bottom, left, fill, like)
+                d = _pixel(image, bottom, right, fill, like)
+                upper, lower = mix(taps, a, b, across), mix(taps, c, d, across)
+            job.out[unsigned(out)] = rounded(taps, job.values, mix(taps, upper, lower, down))
+            rows, tap, out = np.int32(rows - 1), tap + ONE, out + column.out_stride
+
+
+@jitable
+def _pixel(image: Array, row: int, x: int, fill: Any, like: Array) -> Any:
+    return fill if (row | x) < 0 else cast(like, image[unsigned(row + x)])
 
 
 @Kernel
@@ -178,9 +189,6 @@ def _mix_columns(job: _Job, threads: int) -> None:
             (joined(near, left), joined(near, right)),
             (joined(far, left), joined(far, right)),
         )
-        if near == far and len(job.owners.ids) == 0 and is_inside(job.crops, column.box):
-            _mix_plain_column(job, column, front, across)
-            continue
         for y in range(column.rows):
             value = _mix_plane(job, column, front, across, y)
             if near != far:

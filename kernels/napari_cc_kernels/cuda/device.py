@@ -48,6 +48,7 @@ def using(source: Array) -> Iterator[None]:
             "driver is as new as the CUDA version of the installed CuPy."
         ) from error
     with gpu:
+        cuda.runtime.setDevice(gpu.id)  # gives a new thread its context
         yield
         wait()  # so that the caller can reuse its input on any stream
         if isinstance(source, np.ndarray):  # the caller may know nothing of the pool
@@ -58,6 +59,16 @@ def wait() -> None:
     """Wait for the work on the current stream."""
     if not SIMULATED:
         arrays().cuda.get_current_stream().synchronize()
+
+
+def last_of(array: Array) -> int:
+    """Waits for the GPU. Indexing and converting would take several times as long."""
+    if SIMULATED:
+        return int(array[-1])
+    value, size = np.empty(1, array.dtype), array.itemsize
+    (array.data + (array.nbytes - size)).copy_to_host_async(value.ctypes.data, size)
+    wait()
+    return value.item()
 
 
 def trim_pool(most_idle: int) -> None:

@@ -34,7 +34,7 @@ def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Ob
     runs, total, mixed = find_runs(pixels, grid, by_value)
     parent = xp.empty(total, index_dtype(total))
     if total == 0:
-        return Objects(runs, parent, 0)
+        return Objects(runs, parent, lambda: 0)
     values = run_values(pixels, runs, total) if mixed else None
     _adopt[runs.slices](runs, values, connectivity, parent)
     _shorten[total](parent)
@@ -46,7 +46,7 @@ def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Ob
     roots = rank_bits(root_bits, total)
     owner = xp.empty_like(parent)
     _number[total](parent, roots, owner)
-    return Objects(runs, owner, roots.total())
+    return Objects(runs, owner, roots.total)
 
 
 @jitable

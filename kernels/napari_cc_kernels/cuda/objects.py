@@ -1,12 +1,19 @@
 """Runs grouped into objects: what labelling and measuring produce, and painting and tallies use."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 from ..common.types import Array
 from .runs import Runs
 
 
-class Objects(NamedTuple):
+@dataclass
+class Objects:
     runs: Runs
     owner: Array  # the object of each run, from 0
-    total: int
+    count: Callable[[], int]  # may wait for the GPU, which painting need not
+
+    @cached_property
+    def total(self) -> int:
+        return self.count()

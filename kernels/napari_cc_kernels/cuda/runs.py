@@ -19,12 +19,14 @@ from ..common.jitable import jitable
 from ..common.pixels import Pixels, index_dtype, is_foreground
 from ..common.runs import Counter, run_at
 from ..common.types import Array, Grid, Word
-from .device import arrays
-from .runtime import Kernel, cuda, device_function, share_of
+from .device import SIMULATED, arrays, last_of
+from .runtime import BLOCK, Blocks, Kernel, cuda, device_function, share_of
 
 #: Packing threads each take several bytes, so that few blocks have to report the value they saw.
 _BYTES_PER_THREAD = 8
 _RUNS_PER_THREAD = 3
+#: Words are ranked in up to this many blocks, each of which adds up the counts of those before it.
+_MOST_RANKING_BLOCKS = 2 if SIMULATED else 1024
 
 
 class RankedBits(NamedTuple):
@@ -35,7 +37,7 @@ class RankedBits(NamedTuple):
 
     def total(self) -> int:
         """Waits for the GPU."""
-        return int(self.through[-1])
+        return last_of(self.through)
 
 
 class Runs(NamedTuple):
@@ -61,7 +63,7 @@ def find_runs(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Runs, int, bo
     ranked = rank_bits(starts, grid.size)
     total = ranked.total()
     shift = min((total // (_RUNS_PER_THREAD * words)).bit_length(), 3)
-    return Runs(foreground, ranked, grid, shift), total, seen is not None and bool(seen[1])
+    return Runs(foreground, ranked, grid, shift), total, seen is not None and bool(last_of(seen))
 
 
 def is_mask(pixels: Pixels, grid: Grid) -> bool:
@@ -77,8 +79,11 @@ def foreground_bits(pixels: Pixels, grid: Grid) -> Array:
 def rank_bits(words: Array, most: int) -> RankedBits:
     """Number the set bits, of which there are at most `most`."""
     through = arrays().empty(len(words), index_dtype(most))
-    _count[len(words)](words, through)
-    through.cumsum(dtype=through.dtype, out=through)
+    blocks = Blocks(min(-(-len(words) // (4 * BLOCK)), _MOST_RANKING_BLOCKS))
+    totals = arrays().empty(blocks.number, np.int64)
+    if blocks.number > 1:
+        _count[blocks](words, totals)
+    _rank[blocks](words, totals, through)
     return RankedBits(words, through)
 
 
@@ -158,10 +163,51 @@ def _report_values(seen: Array, sample: np.uint64, mixed: bool) -> None:
             seen[1] = 1
 
 
+@device_function
+def _words_of_block(count: int) -> tuple[int, int]:
+    each = divide(count + cuda.gridDim.x - 1, cuda.gridDim.x)[0]
+    return cuda.blockIdx.x * each, min((cuda.blockIdx.x + 1) * each, count)
+
+
+@device_function
+def _add_across_block(value: int) -> tuple[int, int]:
+    """The sum of the values up to this thread's, and of all (Hillis and Steele's scan)."""
+    sums, thread, step = cuda.shared.array(BLOCK, np.int64), cuda.threadIdx.x, 1
+    while True:
+        cuda.syncthreads()
+        sums[thread] = value
+        cuda.syncthreads()
+        if step == BLOCK:
+            return value, sums[BLOCK - 1]
+        value += sums[thread - step] if thread >= step else 0
+        step *= 2
+
+
 @Kernel
-def _count(words: Array, counts: Array) -> None:
-    for at in share_of(len(words)):
-        counts[at] = popcount(words[at])
+def _count(words: Array, totals: Array) -> None:
+    (start, stop), count = _words_of_block(len(words)), 0
+    for at in range(start + cuda.threadIdx.x, stop, BLOCK):
+        count += popcount(words[unsigned(at)])
+    total = _add_across_block(count)[1]
+    if cuda.threadIdx.x == 0:
+        totals[cuda.blockIdx.x] = total
+
+
+@Kernel
+def _rank(words: Array, totals: Array, through: Array) -> None:
+    """A thread takes four words at a time."""
+    (start, stop), before = _words_of_block(len(words)), 0
+    for block in range(cuda.threadIdx.x, cuda.blockIdx.x, BLOCK):
+        before += totals[block]
+    before = _add_across_block(before)[1]
+    for first in range(start, stop, 4 * BLOCK):
+        own, count = first + 4 * cuda.threadIdx.x, 0
+        for at in range(own, min(own + 4, stop)):
+            count += popcount(words[unsigned(at)])
+        so_far, total = _add_across_block(count)
+        count, before = before + so_far - count, before + total
+        for at in range(own, min(own + 4, stop)):
+            through[unsigned(at)] = count = count + popcount(words[unsigned(at)])
 
 
 @Kernel

@@ -1,10 +1,13 @@
 """Compile kernels with numba.cuda and launch them through CuPy. The only import of numba.cuda.
 
 Numba's own launch takes 35 to 87 µs, as long as most of these kernels run. Loading the compiled
-binary into CuPy cuts that to a few µs, puts kernels on CuPy's current stream, and lets the binary
-be kept on disk. The price is `_flatten`, which has to match numba-cuda's calling convention.
+binary into CuPy, and passing its parameters as one block of bytes, cuts that to a few µs. It also
+puts kernels on CuPy's current stream, and lets the binary be kept on disk.
+ The price is `_flatten`, which has to match numba-cuda's calling convention.
 """
 
+import ctypes
+import struct
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -31,6 +34,10 @@ BLOCK = 4 if SIMULATED else 256
 WARP = 2 if SIMULATED else 32
 _MOST_BLOCKS = 2 if SIMULATED else 2**31 - 1
 _simulator_lock = threading.Lock()
+#: cuLaunchKernel's `extra` comes before the parameters: 1, their address, 2, that of their size,
+#: 0, and that size.
+_EXTRA = struct.Struct("6q")
+_FORMATS = {bool: "?", int: "q", float: "d"}
 
 
 def device_function(function: Function) -> Function:
@@ -76,13 +83,22 @@ class Kernel:
             with _simulator_lock:
                 self._dispatcher[blocks, threads, 0, shared](*arguments)
             return
-        key: list[Any] = [arrays().cuda.runtime.getDevice()]
+        gpus = arrays().cuda
+        key: list[Any] = [gpus.runtime.getDevice()]
         values: list[Any] = []
         _flatten(arguments, key, values)
-        function = self._loaded.get(tuple(key))
-        if function is None:
-            function = self._loaded[tuple(key)] = self._load(signature_of(arguments))
-        function((blocks,), (threads,), tuple(values), shared)
+        loaded = self._loaded.get(tuple(key))
+        if loaded is None:
+            layout = struct.Struct(_EXTRA.format + "".join(_FORMATS[type(v)] for v in values))
+            loaded = self._load(signature_of(arguments)), layout, ctypes.c_char * layout.size
+            self._loaded[tuple(key)] = loaded
+        function, layout, block = loaded[0], loaded[1], loaded[2]()
+        start, stream = ctypes.addressof(block) + _EXTRA.size, gpus.get_current_stream().ptr
+        layout.pack_into(block, 0, 1, start, 2, start - 8, 0, layout.size - _EXTRA.size, *values)
+        extra = start - _EXTRA.size
+        gpus.driver.launchKernel(
+            function.ptr, blocks, 1, 1, threads, 1, 1, shared, stream, 0, extra
+        )
 
     def _load(self, signature: tuple[Any, ...]) -> Any:
         cupy = arrays()
@@ -132,7 +148,8 @@ def _flatten(arguments: tuple[Any, ...], key: list[Any], values: list[Any]) -> N
         else:
             key += (argument.dtype, argument.ndim)
             # meminfo, parent, size, item size, data, shape, strides
-            values += (0, 0, argument.size, argument.itemsize, argument)
+            address = getattr(argument.data, "ptr", 0)  # a stand-in has none
+            values += (0, 0, argument.size, argument.itemsize, address)
             values += argument.shape + argument.strides
 
 

@@ -4,6 +4,8 @@ So small a box does too little work to repay a trip through shared memory. A thr
 of cells down a short strip.
 """
 
+from functools import partial
+
 import numpy as np
 
 from ..common.bits import bits_of, divide, unsigned
@@ -16,7 +18,7 @@ from .device import SIMULATED
 from .runtime import Kernel, cuda, device_function, share_of
 from .tile_io import Views, pixel_by_pixel
 
-_STRIP = 2 if SIMULATED else 8  # rows
+_STRIP = 2 if SIMULATED else 12  # rows
 _READ = _STRIP + 2
 
 
@@ -30,11 +32,11 @@ def run(source: Views, constants: Array, result: Array, tiling: Tiling, coding: 
     planes = len(source[0]) // (tiling.height * tiling.width)
     columns = len(result) // (planes * tiling.height)
     strips = -(-tiling.height // _STRIP)
-    threads = planes * strips * columns
-    _filter_strips[threads](source, constants, result, tiling, coding, (threads, strips, columns))
+    counts = (planes * strips, strips, columns)
+    _filter_strips[planes * strips * columns](source, constants, result, tiling, coding, counts)
 
 
-@Kernel
+@partial(Kernel, registers=64)
 def _filter_strips(
     source: Views,
     constants: Array,
@@ -43,14 +45,19 @@ def _filter_strips(
     coding: Coding,
     counts: tuple[int, int, int],
 ) -> None:
-    (image, cells), (threads, strips, columns) = source, counts
+    """The first and last columns are slow, and so come after all others, in warps of their own."""
+    (image, cells), (all_strips, strips, columns) = source, counts
+    inner = max(columns - 2, 0)
     across = cuda.local.array(_READ, cells.dtype)
-    for thread in share_of(threads):
-        rest, column = divide(thread, columns)
+    for thread in share_of(all_strips * columns):
+        is_inner = thread < all_strips * inner
+        item = thread if is_inner else thread - all_strips * inner
+        rest, column = divide(item, inner if is_inner else columns - inner)
+        column = column + 1 if is_inner else column * (columns - 1)
         plane, strip = divide(rest, strips)
         top = strip * _STRIP
         first = (plane * tiling.height + top) * columns + column
-        if 0 < column < columns - 1 and 0 < top < tiling.height - _STRIP:
+        if is_inner and 0 < top < tiling.height - _STRIP:
             for y in range(_READ):
                 at = first + (y - 1) * columns
                 three = cells[unsigned(at - 1)], cells[unsigned(at)], cells[unsigned(at + 1)]

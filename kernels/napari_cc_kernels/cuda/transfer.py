@@ -8,6 +8,7 @@ be quicker still, but they cannot be swapped out and a forked child cannot read 
 import contextlib
 import queue
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,13 +39,15 @@ def contiguous(array: Array) -> Array:
 
 
 def upload(array: np.ndarray) -> Array:
-    """Copy a contiguous host array to the current GPU."""
+    """Copy a host array to the current GPU."""
+    array = np.asarray(array, order="C")
     if SIMULATED:
         return array.copy()
+    if array.size == 0:
+        return _nothing(array.shape, array.dtype, arrays().cuda.runtime.getDevice())
     result = arrays().empty(array.shape, array.dtype)
-    if array.nbytes <= _CHUNK:
-        if array.size:
-            result.set(array)
+    if array.nbytes <= _CHUNK:  # the driver has read pageable memory by the time this returns
+        result.data.copy_from_host_async(array.ctypes.data, array.nbytes)
         return result
 
     def send(host: np.ndarray, gpu: Array, buffer: np.ndarray, stream: Any) -> None:
@@ -54,6 +57,12 @@ def upload(array: np.ndarray) -> Array:
 
     _in_chunks(send, array, result)
     return result
+
+
+@lru_cache(maxsize=32)
+def _nothing(shape: tuple[int, ...], dtype: np.dtype, gpu: int) -> Array:
+    """Kernels take many empty arrays in the place of options."""
+    return arrays().empty(shape, dtype)
 
 
 def download(array: Array) -> np.ndarray:

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from ..common.bits import divide
+from ..common.bits import divide, unsigned
 from ..common.local import Averaging, write_mask, write_mean
 from ..common.numbers import SQUARE, VALUE, term
 from ..common.types import Array
@@ -15,6 +15,8 @@ from .runtime import Kernel, share_of
 
 #: Pixels that fill a GPU. Their sums take 32 bytes each.
 _BAND = 64 if SIMULATED else 2**22
+#: Along a row, a shorter window is quicker to add up pixel by pixel than to turn.
+_SHORT_SIDE = 3 if SIMULATED else 48
 
 
 def average(job: Averaging) -> None:
@@ -49,14 +51,37 @@ def _add_along(source: Array, kind: int, reads: Array, sums: Array) -> None:
     The window's side is what makes the last window end with `reads`.
     """
     planes, count, width = sums.shape
+    side = len(reads) - count + 1
+    if width == 1 and side <= _SHORT_SIDE:
+        _add_directly[sums.size](source.reshape(planes, -1), kind, reads, sums.reshape(planes, -1))
+        return
     if width == 1 and planes > 1:  # turned, so that neighbouring threads read neighbouring values
         turned = arrays().empty(sums.T.shape)
         _add_along(arrays().ascontiguousarray(source.T), kind, reads, turned)
         sums[...] = turned.T
         return
-    side = len(reads) - count + 1
     blocks = -(-count // side)
     _add_up[planes * blocks * width](source, kind, reads, (side, blocks), sums)
+
+
+@Kernel
+def _add_directly(source: Array, kind: int, reads: Array, sums: Array) -> None:
+    """Each window by itself, with the additions in the order of `_add_up`."""
+    count = sums.shape[1]
+    side = len(reads) - count + 1
+    for thread in share_of(sums.size):
+        row, x = divide(thread, count)
+        line, seam = source[unsigned(row)], np.int32((divide(x, side)[0] + 1) * side)
+        before = after = 0.0
+        i = seam
+        while i > x:  # `range` would cost more than these loops' bodies
+            i = np.int32(i - 1)
+            before += term(sums, line[unsigned(reads[unsigned(i)])], kind)
+        i = seam
+        while i < x + side:
+            after += term(sums, line[unsigned(reads[unsigned(i)])], kind)
+            i = np.int32(i + 1)
+        sums[unsigned(row), unsigned(x)] = before + after
 
 
 @Kernel

@@ -167,6 +167,13 @@ def test_memory_is_given_back(cupy, monkeypatch):
     assert pool.total_bytes() <= held - 4 * mask.size
 
 
+def test_a_gpu_array_in_a_new_thread(cupy):
+    mask = cupy.asarray(MASK)
+    cc.label(mask)
+    with ThreadPoolExecutor(1) as pool:
+        np.testing.assert_array_equal(pool.submit(cc.label, mask).result().get(), LABELS)
+
+
 def test_threads_that_compile_the_same_kernels_at_once(monkeypatch):
     monkeypatch.setattr("napari_cc_kernels.common.compile_cache.load", lambda key: None)
     image = LABELS.astype("i2")

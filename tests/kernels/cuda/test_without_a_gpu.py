@@ -14,14 +14,15 @@ import numpy as np
 import pytest
 
 import napari_cc_kernels.cuda
-from napari_cc_kernels.common import corners, holes, local, nearest, pairs, visits
+from napari_cc_kernels.common import corners, holes, local, nearest, per_pixel, visits
 
 pytest.importorskip("numba_cuda")
 OLDEST_GPU = (7, 5)
 PER_PIXEL = [
     corners.sum_box,
-    pairs.subtract,
-    pairs.keep_if_equal,
+    per_pixel.subtract,
+    per_pixel.keep_if_equal,
+    per_pixel.keep_if_listed,
     holes.check_walls,
     holes.fill_pixel,
     nearest.grow_pixel,
