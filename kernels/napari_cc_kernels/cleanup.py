@@ -17,7 +17,7 @@ from .common.per_pixel import keep_if_listed
 from .common.pixels import as_pixels, unsigned_like
 from .common.tally import Fields, choose_fields
 from .common.types import Array, Grid
-from .measure import as_ids
+from .measure import as_ids, grouped
 
 _VISIT_ONE_PIXEL = 1  # nanoseconds, roughly
 #: From this many pixels, the CPU is quicker to paint runs than to look up each pixel.
@@ -153,7 +153,7 @@ def clear_border(
         stack = layout.stack(labels, backend)
         if labels.size == 0:
             return layout.unstack(stack.copy(), labels)
-        objects, values, ids = _group(stack, layout.grid, backend)
+        objects, _, values, ids = grouped(stack, layout.grid, backend)
         if len(ids) and (ids == ids[0]).all():
             objects = backend.label.connect(as_pixels(stack), layout.grid, 3, False)
             values = values[:1]
@@ -205,7 +205,7 @@ def keep_labels(
             return layout.unstack(stack.copy(), labels)
         if is_listed and not renumber and (backend.ON_GPU or labels.size < _WORTH_GROUPING):
             return layout.unstack(_looked_up(stack, wanted, backend), labels)
-        objects, _, present = _group(stack, grid, backend)
+        objects, *_, present = grouped(stack, grid, backend)
         stays = np.isin(present.astype(np.uint64), wanted)
         new_ids = ((stays.cumsum() if renumber else present) * stays).astype(stack.dtype)
         painted = paint_objects(objects, to_backend(new_ids, backend), backend)
@@ -236,7 +236,7 @@ def paint_rows(labels: Array, values: np.ndarray, axes: Axes, device: str) -> Ar
         stack = layout.stack(labels, backend)
         if labels.size == 0:
             return layout.unstack(stack.astype(values.dtype), labels)
-        objects, _, ids = _group(stack, layout.grid, backend)
+        objects, *_, ids = grouped(stack, layout.grid, backend)
         if len(ids) != len(values):
             raise ValueError(f"the labels have changed: {len(ids)} objects, and not {len(values)}")
         return layout.unstack(paint_objects(objects, to_backend(values, backend), backend), labels)
@@ -258,12 +258,6 @@ def _wanted_ids(ids: Any) -> np.ndarray:
     if values.dtype.kind == "b":
         raise TypeError("ids must be whole numbers, got bool: index the 'label' column with it")
     return as_ids(values, "ids").astype(np.uint64)
-
-
-def _group(stack: Array, grid: Grid, backend: ModuleType) -> tuple[Any, Array, np.ndarray]:
-    """The objects of a label image, their pixel values on `backend`, and their ids."""
-    objects, _, values = backend.measure.group(as_pixels(stack), grid, stack.dtype.kind != "b")
-    return objects, values, as_ids(to_host(values).view(stack.dtype), "labels")
 
 
 def _touches(table: Array, fields: Fields, layout: Layout, edges: tuple[int, ...]) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
 from .common.pixels import as_pixels
 from .common.tally import Fields
-from .common.types import Array
+from .common.types import Array, Grid
 from .properties import calibration_for, chosen_properties
 from .stats import Stats
 from .tabling import Found, Request, empty_table, table_of
@@ -91,12 +92,15 @@ def find_by_id(
 ) -> tuple[Found, np.ndarray]:
     """The objects of a label image, and their tally."""
     stack = layout.stack(labels, backend)
-    objects, frames, values = backend.measure.group(
-        as_pixels(stack), layout.grid, stack.dtype.kind != "b"
-    )
-    ids = as_ids(to_host(values).view(stack.dtype), "labels")
+    objects, frames, _, ids = grouped(stack, layout.grid, backend)
     tally = to_host(backend.tally.tally(objects, fields))
     return Found(backend, objects, stack, ids, to_host(frames) if layout.framing else None), tally
+
+
+def grouped(stack: Array, grid: Grid, backend: ModuleType) -> tuple[Any, Array, Array, np.ndarray]:
+    """The objects of a label image, their frames and pixel values on `backend`, and their ids."""
+    objects, frames, values = backend.measure.group(as_pixels(stack), grid, stack.dtype.kind != "b")
+    return objects, frames, values, as_ids(to_host(values).view(stack.dtype), "labels")
 
 
 def _images(intensity: Array, shape: tuple[int, ...]) -> dict[str, Array]:

@@ -55,13 +55,12 @@ def fill_holes(image: da.Array, layout: Layout, max_area: float | None, device: 
 
 def _only_walls(image: da.Array, holes: da.Array, count: int, layout: Layout) -> np.ndarray:
     """For each hole from 1, the value around it if that is the same everywhere, or else 0."""
-    bits = unsigned_like(image.dtype)
-    least, most = np.full(count + 1, np.iinfo(bits).max, bits), np.zeros(count + 1, bits)
     reach = dict.fromkeys(layout.spatial, 1)
-    for numbers, low, high in gather(partial(_walls, layout.spatial), image, holes, reach=reach):
-        np.minimum.at(least, numbers, low)
-        np.maximum.at(most, numbers, high)
-    return (most * (least == most)).view(image.dtype)
+    each = gather(partial(_walls, layout.spatial), image, holes, reach=reach)
+    numbers, least, most = _ranges(*map(np.concatenate, zip(*each, strict=True)))
+    values = np.zeros(count + 1, least.dtype)
+    values[numbers] = most * (least == most)
+    return values.view(image.dtype)
 
 
 def _walls(
@@ -73,14 +72,18 @@ def _walls(
     low = erode(np.where(holes, np.iinfo(bits.dtype).max, bits), cross, axes=axes)[around.inner]
     high = dilate(bits * (holes == 0), cross, axes=axes)[around.inner]
     on_rim = (holes[around.inner] != 0) & (high != 0)
-    numbers, rows = np.unique(holes[around.inner][on_rim], return_inverse=True)
-    least, most = (
-        np.full(len(numbers), np.iinfo(bits.dtype).max, bits.dtype),
-        np.zeros(len(numbers), bits.dtype),
+    return _ranges(holes[around.inner][on_rim], low[on_rim], high[on_rim])
+
+
+def _ranges(keys: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The distinct keys, with the least of `low` and the greatest of `high` for each."""
+    order = keys.argsort()
+    numbers, starts = np.unique(keys[order], return_index=True)
+    return (
+        numbers,
+        np.minimum.reduceat(low[order], starts),
+        np.maximum.reduceat(high[order], starts),
     )
-    np.minimum.at(least, rows, low[on_rim])
-    np.maximum.at(most, rows, high[on_rim])
-    return numbers, least, most
 
 
 def _fill(gaps: Touching, values: np.ndarray, chunk: Array) -> Array:

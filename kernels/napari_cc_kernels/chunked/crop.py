@@ -1,81 +1,114 @@
 """Crops that read only the chunks they touch."""
 
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.task_spec import Task
+from dask.task_spec import Task, TaskRef
 
+from ..common.regions import Region
 from ..common.types import Array
 from ..cutting import Sampling, Selection, cut
-from .blocks import Chunks, Reader, lazily, lazy_array, new_name
+from .blocks import Reader, lazily, lazy_array, new_name
 from .running import alone
+
+_MOST_ITEMS_PER_TASK = 2**24
 
 
 def cut_lazily(image: Array, selection: Selection, sampling: Sampling, device: str) -> Any:
-    spatial, picked = selection.spatial, selection.picked
-    arrays = [lazily(each) for each in (image, selection.labels) if each is not None]
-    readers, image = [Reader(array) for array in arrays], arrays[0]
-    kept = [axis for axis in range(image.ndim) if axis not in picked]
-    stack, crops, tasks = new_name("crops"), [], {}
-
-    def shape_of(sizes: Any) -> tuple[int, ...]:
-        lengths = dict(zip(spatial, map(int, sizes), strict=True))
-        return tuple(lengths.get(axis, image.shape[axis]) for axis in kept)
-
-    for number, (starts, stops) in enumerate(selection.boxes.reshape(-1, 2, len(spatial))):
-        lengths = [image.shape[axis] for axis in spatial]
-        low = np.minimum(starts, stops + 1 * (stops < starts)).clip(0, lengths)
-        high = np.maximum(starts + 1 * (stops < starts), stops).clip(0, lengths)
-        parts = dict(zip(spatial, map(slice, low.tolist(), high.tolist()), strict=True))
-        if picked:
-            frame = np.unravel_index(
-                selection.frames[number], [image.shape[axis] for axis in picked]
-            )
-            parts |= {
-                axis: slice(int(at), int(at) + 1) for axis, at in zip(picked, frame, strict=True)
-            }
-        region = tuple(parts.get(axis, slice(0, n)) for axis, n in enumerate(image.shape))
-        is_plain = sampling.size is None and len(arrays) == 1 and sampling.fill.dtype == image.dtype
-        if is_plain and (low == starts).all() and (high == stops).all():  # it stays in chunks
-            crops.append(
-                image[
-                    tuple(
-                        part.start if axis in picked else part for axis, part in enumerate(region)
-                    )
-                ]
-            )
-            continue
-        box = np.concatenate([starts - low, stops - low])[None]
-        own = Selection(
-            spatial,
-            box,
-            picked,
-            np.zeros(len(picked[:1]), np.int64),
-            None,
-            selection.ids[number : number + 1],
-        )
-        regions = [region, tuple(parts[axis] for axis in sorted(parts))]
-        blocks = [reader.task(part) for reader, part in zip(readers, regions, strict=False)]
-        key: tuple[Any, ...] = (stack, number) if sampling.size else (new_name("crop"),)
-        key += (0,) * len(kept)
-        tasks[key] = Task(key, partial(alone, _cut_one, own, sampling, device), *blocks)
-        if sampling.size is None:
-            chunks: Chunks = tuple((n,) for n in shape_of(abs(stops - starts)))
-            crops.append(
-                lazy_array(key[0], {key: tasks[key]}, chunks, sampling.fill.dtype, *arrays)
-            )
+    cutter = _Cutter(image, selection, sampling, device)
     if sampling.size is None:
-        return crops
-    if not tasks:
-        return da.empty((0, *shape_of(sampling.size)), dtype=sampling.fill.dtype)
-    chunks = ((1,) * len(tasks), *((n,) for n in shape_of(sampling.size)))
-    return lazy_array(stack, tasks, chunks, sampling.fill.dtype, *arrays)
+        return [cutter.one(number) for number in range(len(selection.boxes))]
+    return cutter.stack(sampling.size)
 
 
-def _cut_one(
+class _Cutter:
+    def __init__(self, image: Array, selection: Selection, sampling: Sampling, device: str) -> None:
+        self._arrays = [lazily(each) for each in (image, selection.labels) if each is not None]
+        self._readers, self._image = [Reader(array) for array in self._arrays], self._arrays[0]
+        self._selection, self._sampling, self._device = selection, sampling, device
+        self._starts, self._stops = starts, stops = np.split(selection.boxes, 2, axis=1)
+        lengths, flipped = [image.shape[axis] for axis in selection.spatial], stops < starts
+        self._low = np.minimum(starts, stops + flipped).clip(0, lengths)
+        self._high = np.maximum(starts + flipped, stops).clip(0, lengths)
+
+    def one(self, number: int) -> da.Array:
+        start, stop, dtype = self._starts[number], self._stops[number], self._sampling.fill.dtype
+        is_inside = (self._low[number] == start).all() and (self._high[number] == stop).all()
+        if (
+            is_inside and len(self._arrays) == 1 and dtype == self._image.dtype
+        ):  # it stays in chunks
+            parts, picked = enumerate(self._region([number])), self._selection.picked
+            return self._image[
+                tuple(part.start if axis in picked else part for axis, part in parts)
+            ]
+        name, shape = new_name("crop"), self._shape_of(abs(stop - start))
+        key = (name, *[0] * len(shape))
+        task = Task(key, operator.getitem, self._task(None, [number]), 0)
+        return lazy_array(name, {key: task}, tuple((n,) for n in shape), dtype, *self._arrays)
+
+    def stack(self, size: tuple[int, ...]) -> da.Array:
+        """It has a chunk for each crop, but those from the same chunks are cut together."""
+        name, shape, dtype = new_name("crops"), self._shape_of(size), self._sampling.fill.dtype
+        if len(self._low) == 0:
+            return da.empty((0, *shape), dtype=dtype)
+        tasks: dict[Any, Task] = {}
+        for numbers in self._groups(_MOST_ITEMS_PER_TASK // max(math.prod(shape), 1) + 1):
+            group = (f"group-{name}", numbers[0])
+            tasks[group] = self._task(group, numbers)
+            for place, number in enumerate(numbers):
+                key = (name, number, *[0] * len(shape))
+                tasks[key] = Task(key, operator.getitem, TaskRef(group), slice(place, place + 1))
+        chunks = ((1,) * len(self._low), *((n,) for n in shape))
+        return lazy_array(name, tasks, chunks, dtype, *self._arrays)
+
+    def _groups(self, most: int) -> Iterator[list[int]]:
+        selection, groups = self._selection, defaultdict(list)
+        keys = [selection.frames] * bool(selection.picked)
+        for place, axis in enumerate(selection.spatial):
+            edges = np.cumsum(self._image.chunks[axis])
+            keys += [edges.searchsorted(self._low[:, place], "right")]
+            keys += [edges.searchsorted(self._high[:, place])]
+        for number, key in enumerate(np.column_stack(keys).tolist()):
+            groups[tuple(key)].append(number)
+        for numbers in groups.values():
+            yield from (numbers[first : first + most] for first in range(0, len(numbers), most))
+
+    def _shape_of(self, sizes: Any) -> tuple[int, ...]:
+        lengths = dict(zip(self._selection.spatial, map(int, sizes), strict=True))
+        kept = (axis for axis in range(self._image.ndim) if axis not in self._selection.picked)
+        return tuple(lengths.get(axis, self._image.shape[axis]) for axis in kept)
+
+    def _region(self, numbers: list[int]) -> Region:
+        """What some boxes of one frame span."""
+        selection, shape = self._selection, self._image.shape
+        low, high = self._low[numbers].min(0).tolist(), self._high[numbers].max(0).tolist()
+        parts = dict(zip(selection.spatial, map(slice, low, high), strict=True))
+        if selection.picked:
+            lengths = [shape[axis] for axis in selection.picked]
+            frame = map(int, np.unravel_index(selection.frames[numbers[0]], lengths))
+            parts |= {a: slice(at, at + 1) for a, at in zip(selection.picked, frame, strict=True)}
+        return tuple(parts.get(axis, slice(0, length)) for axis, length in enumerate(shape))
+
+    def _task(self, key: Any, numbers: list[int]) -> Task:
+        selection, region = self._selection, self._region(numbers)
+        own = selection._replace(
+            boxes=selection.boxes[numbers] - np.tile(self._low[numbers].min(0), 2),
+            frames=np.zeros(len(numbers) * bool(selection.picked), np.int64),
+            labels=None,
+            ids=selection.ids if selection.labels is None else selection.ids[numbers],
+        )
+        in_labels = tuple(region[axis] for axis in sorted(selection.spatial + selection.picked))
+        blocks = map(Reader.task, self._readers, (region, in_labels))
+        return Task(key, partial(alone, _cut, own, self._sampling, self._device), *blocks)
+
+
+def _cut(
     selection: Selection, sampling: Sampling, device: str, block: Array, labels: Array = None
 ) -> Array:
-    crops = cut(block, selection._replace(labels=labels), sampling, device)
-    return crops if sampling.size else crops[0]
+    return cut(block, selection._replace(labels=labels), sampling, device)
