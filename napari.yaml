@@ -1,5 +1,6 @@
 name: napari-cc
 display_name: napari-cc
+visibility: public
 categories: [Segmentation, Measurement, Image Processing]
 contributions:
   commands:

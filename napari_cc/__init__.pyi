@@ -1,4 +1,4 @@
-from .analysis.ome_zarr import write_ome_zarr as write_ome_zarr
+from .analysis.files.ome_zarr import write_ome_zarr as write_ome_zarr
 from .analysis.recipe import Recipe as Recipe
 from .analysis.result import Result as Result
 from .layers.analyze import analyze as analyze

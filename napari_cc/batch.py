@@ -12,11 +12,12 @@ from napari.errors import MultipleReaderError, ReaderPluginError
 from napari.layers import Image, Labels, Layer
 from tqdm import tqdm
 
-from .analysis.bundle import Bundle, store_for, write_labels
-from .analysis.export import file_stem, write_table
+from .analysis.files.bundle import Bundle, store_for, write_labels
+from .analysis.files.export import file_stem, write_table
 from .analysis.recipe import Recipe
 from .analysis.result import Result
 from .layers.analyze import analyze
+from .layers.stored_axes import is_grey_with_alpha, is_mistaken_for_colour
 
 #: Adds an image's layers to a viewer.
 Opener = Callable[[ViewerModel], Sequence[Layer]]
@@ -28,7 +29,7 @@ def opener_for(path: Path) -> Opener:
     def open_file(viewer: ViewerModel) -> Sequence[Layer]:
         path.stat()  # the plainest message for a missing file
         try:
-            return viewer.open(path, plugin=None)
+            return [_as_stored(viewer, layer) for layer in viewer.open(path, plugin=None)]
         except ReaderPluginError as error:
             raise ValueError(f"{error.reader_plugin} cannot read it: {error.__cause__}") from error
         except MultipleReaderError as error:
@@ -36,6 +37,17 @@ def opener_for(path: Path) -> Opener:
             raise ValueError(f"{readers} can read it: choose one in napari's Preferences") from None
 
     return open_file
+
+
+def _as_stored(viewer: ViewerModel, layer: Layer) -> Layer:
+    """Undo napari's wrong guesses at the last axis."""
+    if is_grey_with_alpha(layer):
+        viewer.layers.remove(layer)
+        return viewer.add_image(layer.data[..., [0, 0, 0, 1]], name=layer.name, rgb=True)
+    if is_mistaken_for_colour(layer):
+        viewer.layers.remove(layer)
+        return viewer.open(layer.source.path, plugin="napari", rgb=False)[0]
+    return layer
 
 
 def run_batch(images: Mapping[str, Opener], recipe: Recipe, folder: Path) -> int:

@@ -21,7 +21,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("images", nargs="*", type=Path, metavar="IMAGE", help="default: a sample")
     parser.add_argument("--recipe", type=Path, metavar="FILE", help="settings saved from the panel")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the results here; no window")
+    parser.add_argument("--info", action="store_true", help="print versions, threads and the GPU")
     options = parser.parse_args(arguments)
+    if options.info:
+        from .info import report
+
+        print(report())
+        return 0
 
     from .analysis.recipe import Recipe
     from .batch import opener_for, run_batch

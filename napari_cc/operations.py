@@ -21,7 +21,7 @@ from napari_cc_kernels.morphology import (
     white_tophat,
 )
 from napari_cc_kernels.quantized import Quantized
-from napari_cc_kernels.stats import Stats
+from napari_cc_kernels.tables.stats import Stats
 
 __all__ = [
     "GpuError",

@@ -92,7 +92,7 @@ def test(options: list[str]) -> None:
     run(TOOLS / "ruff", "format", "--check")
     run(TOOLS / "mypy")
     run(TOOLS / "lint-imports")
-    run(*display, TOOLS / "pytest", *options)
+    run(*display, TOOLS / "pytest", "--numprocesses=auto", "--maxprocesses=4", *options)
 
 
 if __name__ == "__main__":

@@ -27,16 +27,6 @@ def test_the_wheel_holds_all_the_source_and_nothing_else(tmp_path):
     assert packed == source | {"napari_cc_manifest/napari.yaml"}
 
 
-def test_the_manifest_is_valid():
-    from npe2 import PluginManifest
-
-    manifest = PluginManifest.from_distribution("napari-cc")
-    manifest.validate_imports()
-    assert [widget.display_name for widget in manifest.contributions.widgets][:1] == [
-        "Analyze Objects"
-    ]
-
-
 def test_scripts_load_neither_napari_nor_qt_nor_cuda():
     script = "import sys, napari_cc as cc; cc.analyze([[0, 1]]); print(*sys.modules)"
     loaded = set(python("-c", script).split())

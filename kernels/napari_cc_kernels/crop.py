@@ -11,8 +11,8 @@ from .calling.arrays import accept, to_host
 from .calling.axes import Axes, shared_axes, spatial_axes
 from .calling.boxes import normalized_boxes, pixel_boxes
 from .common.types import Array
-from .cutting import Selection, cut, sampling_for
 from .measure import measure
+from .plans.cutting import Selection, cut, sampling_for
 
 
 def crop(

@@ -16,9 +16,9 @@ from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
 from .common.pixels import as_pixels
 from .common.types import Array
-from .properties import chosen_properties
-from .stats import Stats, consecutive_ids
-from .tabling import Found, Request, empty_table, table_of
+from .tables.properties import chosen_properties
+from .tables.request import Found, Request, empty_table, table_of
+from .tables.stats import Stats, consecutive_ids
 
 #: For each number of spatial axes, the neighbour counts and the steps that they allow.
 NEIGHBOUR_COUNTS: dict[int, dict[int, int]] = {1: {}, 2: {4: 1, 8: 2}, 3: {6: 1, 18: 2, 26: 3}}

@@ -18,8 +18,8 @@ from .common.per_pixel import keep_if_equal
 from .common.pixels import as_pixels, unsigned_like
 from .common.types import Array
 from .morphology import Anchor
-from .sweeps import extreme, is_settled, sweeping_work
-from .window import Window, fit_window
+from .plans.sweeps import extreme, is_settled, sweeping_work
+from .plans.window import Window, fit_window
 
 _ONE_RAY, _COMPARE_ONE_ID = 2, 0.2  # nanoseconds for an average pixel, roughly
 

@@ -14,9 +14,9 @@ from .calling.lazy import chunked, is_lazy
 from .common.pixels import as_pixels
 from .common.tally import Fields
 from .common.types import Array, Grid
-from .properties import calibration_for, chosen_properties
-from .stats import Stats
-from .tabling import Found, Request, empty_table, table_of
+from .tables.properties import calibration_for, chosen_properties
+from .tables.request import Found, Request, empty_table, table_of
+from .tables.stats import Stats
 
 _GROUP_ONE_PIXEL, _VISIT_ONE_PIXEL = 0.5, 1.5  # nanoseconds, roughly
 

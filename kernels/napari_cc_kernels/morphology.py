@@ -14,9 +14,9 @@ from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
 from .common.per_pixel import subtract
 from .common.types import Array
+from .plans.sweeps import extreme, sweeping_work
+from .plans.window import Window, fit_window
 from .quantized import Quantized
-from .sweeps import extreme, sweeping_work
-from .window import Window, fit_window
 
 Anchor = int | Sequence[int] | None
 #: The filters to apply in turn, each as whether it takes the maximum. A second one is mirrored.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_cc_kernels.common.regions import Region
-from napari_cc_kernels.stats import Stats
+from napari_cc_kernels.tables.stats import Stats
 
 
 class Boxes(NamedTuple):

@@ -16,10 +16,8 @@ from napari_cc_kernels.cleanup import fill_holes, paint_rows
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.label import connectivity_steps, label
 from napari_cc_kernels.measure import measure
-from napari_cc_kernels.properties import DEFAULTS, NEED_INTENSITY, chosen_properties
+from napari_cc_kernels.tables.properties import DEFAULTS, NEED_INTENSITY, chosen_properties
 
-from .filters import Filter
-from .masks import compare
 from .memo import Memo, checksum
 from .preparing import smoothed, without_background
 from .recipe import Recipe
@@ -29,6 +27,8 @@ from .space import Space
 from .splitting import splitting
 from .steps import Progress, Steps
 from .threshold import AUTOMATIC, LOCAL, Histogram, LocalRule, automatic
+from .tools.filters import Filter
+from .tools.masks import compare
 
 _BYTES_PER_PIXEL = 5  # a mask and int32 labels
 #: In order, the settings that each step adds to those that the steps before it depend on.
@@ -156,6 +156,11 @@ class Analysis:
         if method not in AUTOMATIC:
             return method  # type: ignore[return-value]
         image, histogram = (yield from self.grey()), (yield from self.histogram())
+        if len(histogram.counts) < 2 and _is_drawn_in_alpha(self.source):
+            raise ValueError(
+                "the image has one colour, and its objects are only in its transparency: save it "
+                "on a background, or analyse its alpha channel"
+            )
         return automatic(image, str(method), histogram, dark=self._is_dark)
 
     @_step
@@ -260,6 +265,11 @@ class Analysis:
             if np.array_equal(result.labels, labels)
             else replace(result, labels=result.labels.copy())
         )
+
+
+def _is_drawn_in_alpha(source: Source) -> bool:
+    has_alpha = source.rgb and source.pixels.shape[-1] == 4
+    return has_alpha and len(Histogram.of(source.pixels[..., 3]).counts) > 1
 
 
 def _has_one_id(labels: Array) -> bool:

@@ -23,9 +23,9 @@ from napari_cc_kernels.calling.arguments import (
 from napari_cc_kernels.calling.axes import axis_numbers
 from napari_cc_kernels.calling.devices import DEVICES
 from napari_cc_kernels.label import connectivity_steps
-from napari_cc_kernels.properties import PROPERTIES, property_names, unit_name
+from napari_cc_kernels.tables.properties import PROPERTIES, property_names, unit_name
 
-from . import recipe_file
+from .files import recipe_file
 from .threshold import AUTOMATIC, LOCAL
 
 #: Radii and the like, in pixels. More is a mistake, and would run for hours.

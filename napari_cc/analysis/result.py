@@ -9,11 +9,11 @@ import numpy as np
 
 from napari_cc_kernels.cleanup import paint_rows
 from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.stats import Stats, at_border
+from napari_cc_kernels.tables.stats import Stats, at_border
 
-from .masks import compare
 from .recipe import Recipe
 from .space import Space
+from .tools.masks import compare
 from .viewing import viewable
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer, Points
 
-from ..analysis.gallery import Gallery
+from ..analysis.tools.gallery import Gallery
 from .geometry import look_at, point_of, to_world
 
 #: napari shows a point in one slice only, so names are repeated in each, up to this many.

@@ -4,7 +4,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer, Shapes
 
-from ..analysis.patches import NEAR, Patch
+from ..analysis.tools.patches import NEAR, Patch
 from .geometry import displayed_axes, pixel_at, pixels_to_pixels
 
 

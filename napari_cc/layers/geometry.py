@@ -7,6 +7,8 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer
 
+from .source import axis_names
+
 #: Layer attributes, each with an event of the same name.
 PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
 #: So far out that a translation costs a direction no digits.
@@ -18,6 +20,7 @@ def placement_of(source: Layer | None, origin: Sequence[float] | None = None) ->
     if source is None:
         return {}
     placement = {name: getattr(source, name) for name in PLACEMENT}
+    placement["axis_labels"] = axis_names(source) or source.axis_labels  # perhaps its file's
     if origin is not None:
         placement["translate"] = source.affine.inverse(source.data_to_world(origin))
     return placement | {"affine": source.affine.affine_matrix.copy()}

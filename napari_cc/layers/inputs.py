@@ -14,6 +14,7 @@ from ..analysis.space import chosen_axes
 from .geometry import pixel_size
 from .grids import require_same_grid
 from .source import read
+from .stored_axes import require_true_shape
 
 
 class Inputs(NamedTuple):
@@ -52,4 +53,7 @@ class Inputs(NamedTuple):
 
 
 def _read(image: Any, viewer: ViewerModel | None) -> Source:
-    return read(image, viewer) if isinstance(image, Layer) else Source(image)
+    if not isinstance(image, Layer):
+        return Source(image)
+    require_true_shape(image)
+    return read(image, viewer)

@@ -18,6 +18,7 @@ from ..analysis.result import Result
 from .box_layer import BoxLayer
 from .edits import EditWatcher
 from .features import features_of, note_for_all, own_columns, own_values
+from .following import move_connections
 from .geometry import PLACEMENT, pixel_size, place, placement_across
 from .inputs import Inputs
 from .results import labels_layer
@@ -35,7 +36,7 @@ def show(viewer: ViewerModel, inputs: Inputs, result: Result) -> "Outputs":
     if outputs is not None and (outputs.painted or not outputs.can_take(result)):
         outputs.superseded = True
         outputs = None
-    outputs = outputs or Outputs(viewer, inputs)
+    outputs = outputs or Outputs(viewer, inputs, result)
     outputs.show(inputs, result)
     return outputs
 
@@ -60,9 +61,9 @@ class Outputs:
     #: A new result is shown, the figures went out of date, or the layers have moved.
     changed = Signal()
 
-    def __init__(self, viewer: ViewerModel, inputs: Inputs) -> None:
+    def __init__(self, viewer: ViewerModel, inputs: Inputs, result: Result) -> None:
         self.viewer, self.inputs, self.source = viewer, inputs, inputs.layer
-        self.result: Result
+        self.result = result
         self.labels: Labels | None = None
         self.boxes: BoxLayer | None = None
         self.superseded = self.closed = False
@@ -72,8 +73,7 @@ class Outputs:
         self._labels_watcher: EditWatcher | None = None
         self._pixel_size: object = None
         self._own: pd.DataFrame | None = None
-        for name in PLACEMENT if self.source is not None else ():
-            getattr(inputs.source.events, name).connect(self._follow_source)
+        move_connections(PLACEMENT, self._follow_source, None, self.source)
         # napari holds a plain function strongly, and a bound method only weakly.
         self._keep_alive = lambda event: self._on_removed(event)
         viewer.layers.events.removed.connect(self._keep_alive)
@@ -133,13 +133,13 @@ class Outputs:
 
     def show_objects(self, result: Result) -> None:
         """Show other labels, and their figures."""
-        earlier, self.result = getattr(self, "result", result), result
+        placement = placement_across(self.source, result.found.space.channel_axis)
         name = "objects" if self.source is None else self.source.name
         data = result.viewable
         if self._labels_watcher is not None:
             self._labels_watcher.close()
         if self.labels is None:
-            self.labels = labels_layer(data, self.placement | {"name": f"{name} labels"})
+            self.labels = labels_layer(data, placement | {"name": f"{name} labels"})
             self.viewer.add_layer(self.labels)
         else:
             self.labels.data = data
@@ -149,8 +149,7 @@ class Outputs:
         ]
         self._labels_watcher = EditWatcher(self.labels, self._on_labels_edited)
         if self.boxes is None:
-            self.boxes = BoxLayer(self.viewer, f"{name} boxes", self.labels.ndim, self.placement)
-        self.result = earlier
+            self.boxes = BoxLayer(self.viewer, f"{name} boxes", self.labels.ndim, placement)
         self._show_figures(result)
 
     def _show_figures(self, result: Result) -> None:
@@ -228,8 +227,7 @@ class Outputs:
 
     def _close(self) -> None:
         self._watch_inputs(None)
-        for name in PLACEMENT if self.source is not None else ():
-            getattr(self.inputs.source.events, name).disconnect(self._follow_source)
+        move_connections(PLACEMENT, self._follow_source, self.source, None)
         self.viewer.layers.events.removed.disconnect(self._keep_alive)
         self.viewer.layers.events.inserted.disconnect(self._on_inserted)
         self.closed = True

@@ -10,6 +10,7 @@ from napari.utils.events import Event
 from napari_cc_kernels.common.types import Array
 
 from .edits import EditWatcher
+from .geometry import place, placement_of
 
 #: Marks, in its metadata, a layer that holds only what is in view, and so is no input for anything.
 DISPLAY_ONLY = "napari-cc: for display only"
@@ -56,6 +57,24 @@ def labels_layer(data: Array, options: dict[str, Any]) -> Labels:
     return layer
 
 
+def _is_like(first: Layer, second: Layer) -> bool:
+    def kind(layer: Layer) -> object:
+        return type(layer), layer.ndim, layer.data.ndim, layer.dtype, type(layer.data)
+
+    is_plain = isinstance(first, Image | Labels) and not (first.multiscale or second.multiscale)
+    return is_plain and kind(first) == kind(second)
+
+
+def _take_over(earlier: Layer, layer: Layer) -> None:
+    earlier.data, earlier.visible = layer.data, True
+    place(earlier, placement_of(layer))
+    if isinstance(layer, Image):
+        earlier.contrast_limits_range = layer.contrast_limits_range
+        earlier.contrast_limits = layer.contrast_limits
+    else:
+        earlier.editable = layer.editable
+
+
 class ResultLayers:
     """A result replaces the last one of its name and source, unless that was edited or renamed."""
 
@@ -65,13 +84,20 @@ class ResultLayers:
         viewer.layers.events.removed.connect(self._on_removed)
 
     def show(self, source: Layer, layer: Layer) -> Layer:
+        """Returns the layer that holds the result, which may be the earlier one."""
         key, layers = (id(source), layer.name), self._viewer.layers
-        position = len(layers)
-        for earlier, (earlier_key, name, _) in list(self._replaceable.items()):
-            if earlier_key == key and earlier.name == name:
-                position = layers.index(earlier)
-                layers.remove(earlier)
-        layers.insert(min(position, len(layers)), layer)
+        entries = self._replaceable.items()
+        earlier = next((e for e, (its, name, _) in entries if its == key and e.name == name), None)
+        if earlier is None:
+            layers.append(layer)
+        elif _is_like(earlier, layer):  # napari takes half a second to swap two layers
+            self._release(earlier)
+            _take_over(earlier, layer)
+            layers.selection.active = layer = earlier
+        else:
+            position = layers.index(earlier)
+            layers.remove(earlier)
+            layers.insert(min(position, len(layers)), layer)
         watcher = EditWatcher(layer, lambda: self._release(layer))
         self._replaceable[layer] = (key, layer.name, watcher)
         return layer

@@ -7,6 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from ..analysis.source import Source
+from .stored_axes import stored_names
 
 Model = TypeVar("Model")
 
@@ -73,8 +74,9 @@ def _labels(layer: Layer, viewer: ViewerModel | None) -> tuple[str, ...]:
 
 
 def axis_names(layer: Layer, viewer: ViewerModel | None = None) -> tuple[str, ...] | None:
-    """The layer's axis labels or else the viewer's, unless they are napari's default numbers."""
-    for labels in (layer.axis_labels, () if viewer is None else viewer.dims.axis_labels):
+    """The layer's axis labels, its file's or the viewer's, unless they are default numbers."""
+    shared = () if viewer is None else viewer.dims.axis_labels
+    for labels in (layer.axis_labels, stored_names(layer) or (), shared):
         names = tuple(str(label).strip() for label in labels[-layer.ndim :])
         if len(names) == layer.ndim and not all(name.lstrip("-").isdigit() for name in names):
             return names

@@ -7,12 +7,12 @@ import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, PushButton, SpinBox
 from napari.layers import Image, Labels, Layer, Shapes
 
-from ..analysis import crops
-from ..analysis.crops import Cutouts, Cutting
-from ..analysis.export import file_stem
-from ..analysis.gallery import Gallery, gallery_of
+from ..analysis.files.export import file_stem
 from ..analysis.source import Source
 from ..analysis.steps import Progress, Steps
+from ..analysis.tools import crops
+from ..analysis.tools.crops import Cutouts, Cutting
+from ..analysis.tools.gallery import Gallery, gallery_of
 from ..layers import cutouts as placing
 from ..layers.drawn import patches_of
 from ..layers.geometry import pixel_size, pixels_to_pixels, stretched

@@ -13,8 +13,8 @@ from napari.layers import Image, Labels, Layer
 from napari_cc_kernels.calling.arrays import accept, to_host
 from napari_cc_kernels.common.types import Array
 
-from ..analysis.export import file_stem
-from ..analysis.ome_zarr import write_ome_zarr
+from ..analysis.files.export import file_stem
+from ..analysis.files.ome_zarr import write_ome_zarr
 from ..analysis.steps import one_step
 from ..layers.geometry import stretched, to_world
 from ..layers.results import Picture

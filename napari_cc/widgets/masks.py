@@ -10,8 +10,8 @@ from napari.layers import Image, Labels, Layer, Points
 
 from napari_cc_kernels.common.types import Array
 
-from ..analysis import masks
 from ..analysis.steps import one_step
+from ..analysis.tools import masks
 from ..layers.geometry import placement_of
 from ..layers.grids import require_same_grid
 from ..layers.results import Picture

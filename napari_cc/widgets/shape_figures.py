@@ -4,11 +4,11 @@ from magicgui.widgets import ComboBox, Container
 from napari.components import ViewerModel
 from napari.layers import Shapes
 
-from napari_cc_kernels.stats import Stats
+from napari_cc_kernels.tables.stats import Stats
 
-from ..analysis.patches import Patch, as_table, figures
 from ..analysis.source import Source
 from ..analysis.steps import Progress, Steps
+from ..analysis.tools.patches import Patch, as_table, figures
 from ..layers.drawn import patches_of
 from ..layers.edits import EditWatcher
 from ..layers.geometry import PLACEMENT

@@ -4,7 +4,7 @@ import pytest
 import tifffile
 
 import napari_cc as cc
-from napari_cc.analysis.export import replacing, write_image, write_table
+from napari_cc.analysis.files.export import replacing, write_image, write_table
 from napari_cc.analysis.source import Source
 
 

@@ -4,8 +4,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from napari_cc.analysis import masks
 from napari_cc.analysis.source import Source
+from napari_cc.analysis.tools import masks
 from tests.strategies import extreme_values
 
 

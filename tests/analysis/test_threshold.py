@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import skimage
 
-from napari_cc.analysis.masks import compare
 from napari_cc.analysis.threshold import Histogram, automatic, luminance
+from napari_cc.analysis.tools.masks import compare
 
 COINS = skimage.data.coins()
 

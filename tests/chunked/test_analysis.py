@@ -7,7 +7,8 @@ from ome_zarr.io import parse_url
 from ome_zarr.reader import Reader
 
 import napari_cc as cc
-from napari_cc.analysis import ome_zarr, splitting
+from napari_cc.analysis import splitting
+from napari_cc.analysis.files import ome_zarr
 
 COINS = skimage.data.coins()
 HOLED = np.where(np.indices(COINS.shape).sum(0) < 40, np.nan, COINS).astype("f4")

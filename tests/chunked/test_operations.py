@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import napari_cc as cc
-from napari_cc_kernels.properties import NEED_INTENSITY, SHAPES
+from napari_cc_kernels.tables.properties import NEED_INTENSITY, SHAPES
 from tests.strategies import extreme_values, generators, grey, patchy, shapes_and_axes, windows
 
 quick = settings(max_examples=settings().max_examples // 2)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import napari_cc as cc
-from napari_cc_kernels import sweeps
+from napari_cc_kernels.plans import sweeps
 from tests import oracles
 from tests.conftest import SIMULATED
 from tests.strategies import DTYPES, extreme_values, grey, layouts, shapes_and_axes, windows

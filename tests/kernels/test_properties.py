@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from skimage.measure import marching_cubes, mesh_surface_area, regionprops_table
 
 import napari_cc as cc
-from napari_cc_kernels.properties import NEED_INTENSITY, SHAPES
+from napari_cc_kernels.tables.properties import NEED_INTENSITY, SHAPES
 from tests import oracles
 from tests.strategies import DTYPES, generators, grey, layouts, patchy, shapes_and_axes
 

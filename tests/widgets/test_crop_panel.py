@@ -6,7 +6,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication, QMessageBox
 
 import napari_cc as cc
-from napari_cc.analysis import gallery
+from napari_cc.analysis.tools import gallery
 from napari_cc.widgets import crop
 from napari_cc.widgets.crop import CropPanel
 

@@ -10,7 +10,8 @@ import zarr
 
 import napari_cc as cc
 from napari_cc import command
-from napari_cc.analysis import bundle, viewing
+from napari_cc.analysis import viewing
+from napari_cc.analysis.files import bundle
 from napari_cc.widgets.analyze.panel import AnalyzePanel
 from napari_cc.widgets.integral import IntegralPanel
 from napari_cc.widgets.large_data import LargeDataPanel

@@ -13,9 +13,9 @@ from ..common.regions import Surroundings
 from ..common.types import Array
 from ..footprints import footprint
 from ..morphology import dilate, erode
-from ..properties import TALLIED
-from ..stats import Stats, at_border
-from ..tabling import Request
+from ..tables.properties import TALLIED
+from ..tables.request import Request
+from ..tables.stats import Stats, at_border
 from .blocks import gather, mapped
 from .label import Touching, components
 from .measure import by_id, census, repainted

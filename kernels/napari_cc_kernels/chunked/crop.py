@@ -13,7 +13,7 @@ from dask.task_spec import Task, TaskRef
 
 from ..common.regions import Region
 from ..common.types import Array
-from ..cutting import Sampling, Selection, cut
+from ..plans.cutting import Sampling, Selection, cut
 from .blocks import Reader, lazily, lazy_array, new_name
 from .running import alone
 

@@ -27,14 +27,14 @@ from ..common.regions import Region
 from ..common.types import Array
 from ..label import Plan, label_dtype
 from ..label import label as label_in_memory
-from ..properties import TALLIED
-from ..stats import Stats, consecutive_ids
-from ..tabling import Found, Request, figures_of
+from ..tables.properties import TALLIED
+from ..tables.request import Found, Request, figures_of
+from ..tables.stats import Stats, consecutive_ids
 from .blocks import Index, new_name, regions
 from .measure import Census, by_chunk, measure
+from .merging import Merged, Part, joined, part_of
 from .running import alone, run
 from .survey import Finisher, Once, after_survey
-from .tables import Merged, Part, joined, part_of
 
 #: Until all are counted, a piece is known by its chunk's number above this many bits of its own.
 _PIECE_BITS = 36

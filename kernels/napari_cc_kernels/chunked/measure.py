@@ -15,12 +15,12 @@ from ..cleanup import paint_rows
 from ..common.regions import Surroundings
 from ..common.types import Array
 from ..measure import as_ids, find_by_id
-from ..properties import TALLIED
-from ..stats import Stats
-from ..tabling import Request, empty_table, figures_of
+from ..tables.properties import TALLIED
+from ..tables.request import Request, empty_table, figures_of
+from ..tables.stats import Stats
 from .blocks import aligned, gather
+from .merging import Merged, Part, frames_of, joined, part_of
 from .survey import Finisher, after_survey
-from .tables import Merged, Part, frames_of, joined, part_of
 
 #: How far these look past an object's own pixels.
 _REACH = {"perimeter": 2, "circularity": 2, "surface_area": 1, "sphericity": 1}

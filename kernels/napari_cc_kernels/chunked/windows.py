@@ -12,7 +12,7 @@ from ..calling.axes import spatial_axes
 from ..common.borders import WRAP
 from ..common.regions import Region
 from ..common.types import Array
-from ..window import Window
+from ..plans.window import Window
 from .blocks import with_halo
 
 

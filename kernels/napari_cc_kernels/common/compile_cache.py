@@ -45,6 +45,14 @@ def store(key: str, value: Any) -> None:
                 entry.unlink()
 
 
+def location() -> str:
+    """In words."""
+    try:
+        return str(_folder())
+    except OSError as error:
+        return f"none ({error}), so each process compiles anew"
+
+
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:24]
 

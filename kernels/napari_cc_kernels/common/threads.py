@@ -42,6 +42,8 @@ def set_threads(count: int) -> None:
         At least 1. It starts at ``NUMBA_NUM_THREADS``, or else the number of usable cores.
     """
     global _threads
+    if not hasattr(count, "__index__"):
+        raise TypeError(f"count must be a whole number, got {count!r}")
     if operator.index(count) < 1:
         raise ValueError(f"count must be at least 1, got {count!r}")
     _threads = operator.index(count)

@@ -29,6 +29,7 @@ from .jit import read_only
 
 _COPY_ONE_BYTE, _MIX_ONE_ITEM, _START_ONE_BOX = 0.15, 1, 300  # nanoseconds, roughly
 _PARTS_PER_THREAD = 4
+_MOST_TAPS = 2**21  # in the scratch arrays of all parts, unless one needs more
 _AHEAD, _LINE_BITS = 4, 512  # how many rows early to fetch, and the size of a cache line
 _NOTHING = -2  # no position, not even outside
 
@@ -67,6 +68,7 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
     cost += out.nbytes * _COPY_ONE_BYTE
     crew = crew_for(cost)
     parts = 1 if threads_of(crew) == 1 else threads_of(crew) * _PARTS_PER_THREAD
+    parts = min(parts, _MOST_TAPS // (longest * crops.channels) + 1)
     shares = -(-parts // count)  # of each box, when there are few
 
     def taps(length: int) -> Taps:

@@ -1,5 +1,6 @@
 """The decorator for CPU kernels."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -7,9 +8,17 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 
 from ..common import compile_cache
 from ..common.jitable import Function
+
+if hasattr(os, "register_at_fork"):  # or a child forked during a compilation could never compile
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def kernel(function: Function) -> Function:

@@ -3,12 +3,13 @@
 import ctypes
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 _WORD = ir.IntType(64)
+_IS_X86 = binding.get_process_triple().startswith("x86")
 
 
 def _call_named(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -61,7 +62,7 @@ def pause(typing_context: Any) -> Any:
     """While waiting, leave an x86 core to its other thread."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        if builder.module.triple.startswith("x86"):
+        if _IS_X86:
             _call_named(builder, "llvm.x86.sse2.pause", ir.VoidType())
 
     return types.none(), generate

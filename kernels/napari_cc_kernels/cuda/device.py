@@ -77,6 +77,18 @@ def trim_pool(most_idle: int) -> None:
         pool.free_all_blocks()
 
 
+def description() -> str:
+    """Of the current GPU."""
+    if SIMULATED:
+        return "Numba's simulator"
+    runtime = arrays().cuda.runtime
+    gpu, driver = runtime.getDeviceProperties(runtime.getDevice()), runtime.driverGetVersion()
+    return (
+        f"{gpu['name'].decode()}, {gpu['totalGlobalMem'] / 2**30:.0f} GiB, compute capability "
+        f"{gpu['major']}.{gpu['minor']}, driver for CUDA {driver // 1000}.{driver % 1000 // 10}"
+    )
+
+
 def most_shared_bytes() -> int:
     """The shared memory that one block can have on the current GPU."""
     return 2**16 if SIMULATED else arrays().cuda.Device().attributes["MaxSharedMemoryPerBlockOptin"]

@@ -8,10 +8,10 @@ import numpy as np
 from magicgui.widgets import CheckBox, Container, PushButton
 from qtpy.QtWidgets import QApplication, QFileDialog, QMenu
 
-from napari_cc_kernels.properties import SHAPES
+from napari_cc_kernels.tables.properties import SHAPES
 
-from ...analysis.bundle import Bundle, exporting
-from ...analysis.export import file_stem
+from ...analysis.files.bundle import Bundle, exporting
+from ...analysis.files.export import file_stem
 from ...analysis.recipe import Recipe
 from ...analysis.source import Source
 from ...layers.outputs import Outputs

@@ -4,6 +4,8 @@ import numpy as np
 from napari.layers import Image
 from qtpy.QtWidgets import QHBoxLayout, QLabel, QWidget
 
+from ...layers.following import move_connections
+
 _EVENTS = ("colormap", "contrast_limits", "gamma")
 
 
@@ -19,11 +21,7 @@ class Legend(QWidget):
         self.hide()
 
     def follow(self, layer: Image | None) -> None:
-        for name in _EVENTS:
-            if self._layer is not None:
-                getattr(self._layer.events, name).disconnect(self._draw)
-            if layer is not None:
-                getattr(layer.events, name).connect(self._draw)
+        move_connections(_EVENTS, self._draw, self._layer, layer)
         self._layer = layer
         self.setVisible(layer is not None)
         self._draw()

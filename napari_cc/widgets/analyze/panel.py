@@ -237,11 +237,11 @@ class AnalyzePanel(Panel):
         self._follow(shown)
 
     def _follow(self, shown: outputs.Outputs | None) -> None:
-        if self.outputs is not None:
+        if self.outputs not in (None, shown):
             self.outputs.changed.disconnect(self._refresh)
-        self.outputs = self.filtering.outputs = shown
-        if shown is not None:
+        if shown is not None and shown is not self.outputs:
             shown.changed.connect(self._refresh)
+        self.outputs = self.filtering.outputs = shown
         self._refresh()
 
     def _refresh(self) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 from magicgui.widgets import ComboBox, LineEdit, SpinBox
 from napari.layers import Image, Labels
 
-from ...analysis.filters import ON_IMAGES, ON_LABELS, WITHOUT_FOOTPRINT, Filter
 from ...analysis.source import Source
 from ...analysis.steps import one_step
+from ...analysis.tools.filters import ON_IMAGES, ON_LABELS, WITHOUT_FOOTPRINT, Filter
 from ...layers.geometry import PLACEMENT, pixel_size
 from ...layers.results import Picture
 from ...layers.source import read

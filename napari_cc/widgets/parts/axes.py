@@ -6,6 +6,7 @@ from magicgui.widgets import CheckBox, Container
 from napari.components import ViewerModel
 from napari.layers import Layer
 
+from ...layers.following import move_connections
 from ...layers.source import axis_names, shown_axis_names, spatial_candidates
 from .forms import Message, clear, row
 
@@ -35,11 +36,7 @@ class AxesControl(Container):
 
     def preset(self, layer: Layer | None) -> None:
         """Tick what the layer's axis labels and units suggest, and follow changes to them."""
-        for name in ("axis_labels", "units", "data"):
-            if self._layer is not None:
-                getattr(self._layer.events, name).disconnect(self._layer_changed)
-            if layer is not None:
-                getattr(layer.events, name).connect(self._layer_changed)
+        move_connections(("axis_labels", "units", "data"), self._layer_changed, self._layer, layer)
         self._layer = layer
         clear(self.boxes)
         self._names = []

@@ -7,7 +7,9 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtWidgets import QComboBox
 
+from ...layers.following import move_connections
 from ...layers.results import is_display_only
+from ...layers.stored_axes import require_true_shape
 
 
 class _LayerBox(ComboBox):
@@ -50,6 +52,7 @@ def chosen(box: ComboBox) -> Layer:
     """The layer in a `layer_box`, or an error that asks for one."""
     if box.value is None:
         raise ValueError("Open an image first, or try File > Open Sample > napari-cc.")
+    require_true_shape(box.value)
     return box.value
 
 
@@ -76,11 +79,7 @@ class LayerEvents:
         self._follow()
 
     def _follow(self) -> None:
-        for name in self._events:
-            if self._layer is not None:
-                getattr(self._layer.events, name).disconnect(self._relay)
-            if self._box.value is not None:
-                getattr(self._box.value.events, name).connect(self._relay)
+        move_connections(self._events, self._relay, self._layer, self._box.value)
         self._layer = self._box.value
 
     def _relay(self) -> None:

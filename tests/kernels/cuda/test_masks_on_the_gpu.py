@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from napari_cc.analysis import masks
 from napari_cc.analysis.source import Source
+from napari_cc.analysis.tools import masks
 
 pytestmark = [pytest.mark.gpu, pytest.mark.cuda]
 

@@ -17,6 +17,8 @@ import napari_cc_kernels.cuda
 from napari_cc_kernels.common import corners, holes, local, nearest, per_pixel, visits
 
 pytest.importorskip("numba_cuda")
+TESTS = Path(__file__).parents[2]
+ARRAY_TESTS = [TESTS / "kernels", TESTS / "rules/test_functions.py"]
 OLDEST_GPU = (7, 5)
 PER_PIXEL = [
     corners.sum_box,
@@ -36,7 +38,7 @@ def simulation(tmp_path_factory):
     """The simulator has to be chosen before Numba is imported, hence the new process."""
     record = tmp_path_factory.mktemp("simulator") / "launches"
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-m", "cuda", str(Path(__file__).parents[1])],
+        [sys.executable, "-m", "pytest", "-q", "-m", "cuda", *ARRAY_TESTS],
         env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1", "NAPARI_CC_RECORD_LAUNCHES": str(record)},
         capture_output=True,
         text=True,

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import cpu
-from .calling.arrays import as_numbers, to_host
-from .calling.axes import Layout
+from .. import cpu
+from ..calling.arrays import as_numbers, to_host
+from ..calling.axes import Layout
+from ..common.pixels import as_pixels
+from ..common.tally import Fields
+from ..common.types import Array
 from .columns import full_table
-from .common.pixels import as_pixels
-from .common.tally import Fields
-from .common.types import Array
 from .figures import Figures
 from .properties import TALLIED, Calibration
 from .stats import Stats, build_stats, fields_for

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .calling.arguments import as_tuple, choice, count, held_by, is_integer
-from .calling.arrays import accept, like, to_backend, to_host
-from .calling.axes import Axes, spatial_axes
-from .calling.lazy import is_lazy
-from .common.borders import BORDERS
-from .common.tiles import Triple
-from .common.types import Array, Grid
+from ..calling import memory
+from ..calling.arguments import as_tuple, choice, count, held_by, is_integer
+from ..calling.arrays import accept, like, to_backend, to_host
+from ..calling.axes import Axes, spatial_axes
+from ..calling.lazy import is_lazy
+from ..common.borders import BORDERS
+from ..common.tiles import Triple
+from ..common.types import Array, Grid
 
 #: Without its anchor cell a footprint can move the image for ever, so there is no early end.
 MOST_SHIFTING_ITERATIONS = 10_000
@@ -121,6 +122,7 @@ def _checked_cells(footprint: object, ndim: int, axes: Axes) -> np.ndarray:
             f"axes is needed for a {cells.ndim}D footprint on a {ndim}D image: pass the axes it "
             f"spans, such as axes={last}, or axes={tuple(range(cells.ndim))} if channels come last"
         )
+    memory.require(6 * cells.size, "Planning for a footprint that is", cells.shape, chunked=True)
     return cells.astype(bool, copy=False)
 
 

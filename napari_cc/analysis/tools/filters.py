@@ -13,7 +13,7 @@ from napari_cc_kernels.cleanup import clear_border, fill_holes
 from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.label_morphology import dilate_labels, erode_labels
 
-from .source import Source
+from ..source import Source
 
 
 @dataclass(frozen=True, eq=False)

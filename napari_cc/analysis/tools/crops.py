@@ -18,11 +18,11 @@ from napari_cc_kernels.common.types import Array
 from napari_cc_kernels.crop import crop, crop_objects
 from napari_cc_kernels.measure import measure
 
-from .boxes import Boxes
-from .export import write_image
+from ..boxes import Boxes
+from ..files.export import write_image
+from ..source import Source
+from ..steps import Progress, Steps
 from .patches import Patch
-from .source import Source
-from .steps import Progress, Steps
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 from skimage.measure import grid_points_in_poly
 
 from napari_cc_kernels.common.regions import Region
-from napari_cc_kernels.stats import Stats
+from napari_cc_kernels.tables.stats import Stats
 
-from .source import Source, blocks
+from ..source import Source, blocks
 
 #: In pixels. A centre this near a shape's edge is on it, whatever rounding did to the coordinates.
 NEAR = 1e-3

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..calling.axes import Layout
-from ..columns import full_table
 from ..common.regions import Region
-from ..figures import Figures, whole_sums
-from ..stats import Stats, numbered
-from ..tabling import Request
+from ..tables.columns import full_table
+from ..tables.figures import Figures, whole_sums
+from ..tables.request import Request
+from ..tables.stats import Stats, numbered
 
 #: Arrays whose last axis has a place for each object of a chunk, or of all chunks.
 Part = dict[Any, np.ndarray]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .calling.arguments import choice, per_axis
+from ..calling.arguments import choice, per_axis
 
 DEFAULTS = ("area", "bbox", "centroid")
 INTENSITIES = tuple(f"intensity_{name}" for name in ("mean", "min", "max", "sum", "std"))

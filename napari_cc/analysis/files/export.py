@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .source import Source
+from ..source import Source
 
 if TYPE_CHECKING:
     import pandas as pd

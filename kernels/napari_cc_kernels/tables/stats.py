@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .calling.axes import Layout
-from .common.tally import Fields, choose_fields
-from .common.threads import for_slices
+from ..calling.axes import Layout
+from ..common.tally import Fields, choose_fields
+from ..common.threads import for_slices
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .calling import memory
-from .calling.arguments import as_dtype, choice, held_by, sizes
-from .calling.arrays import as_numbers, like, on_gpu, to_backend, value_range
-from .calling.demand import Demand
-from .calling.devices import checked_device, dispatch
-from .calling.lazy import chunked, is_lazy
-from .common.pixels import unsigned_like
-from .common.taps import Crops, Owners, Values
-from .common.types import Array
+from ..calling import memory
+from ..calling.arguments import as_dtype, choice, held_by, sizes
+from ..calling.arrays import as_numbers, like, on_gpu, to_backend, value_range
+from ..calling.demand import Demand
+from ..calling.devices import checked_device, dispatch
+from ..calling.lazy import chunked, is_lazy
+from ..common.pixels import unsigned_like
+from ..common.taps import Crops, Owners, Values
+from ..common.types import Array
 
 INTERPOLATIONS = ("linear", "nearest")
 _NOTHING = np.empty(0, np.int64)
@@ -87,7 +87,9 @@ def cut(image: Array, selection: Selection, sampling: Sampling, device: object) 
 
     size = total * sampling.fill.itemsize
     reads = min(total * image.itemsize, image.nbytes)
-    demand = Demand("Cropping", size, reads, total * sampling.linear)
+    longest = max(crops.size) or int(crops.own_sizes().max(initial=0))
+    taps = longest * (3 + channels) * (64 if sampling.linear else 8) * (total > 0)
+    demand = Demand("Cropping", size, reads + taps, total * sampling.linear)
     demand = demand._replace(upload=lambda: _spanned(image, selection)[0].nbytes)
     flat = dispatch(work, image, device, demand)
     order = np.argsort(before + spatial + after).tolist()

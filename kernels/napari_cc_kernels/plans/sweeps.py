@@ -5,13 +5,13 @@ from types import ModuleType
 
 import numpy as np
 
-from .calling.arrays import to_host
-from .common.borders import CONSTANT, REPLICATE, WRAP, nearest_equivalent
-from .common.keys import coding_for
-from .common.pixels import unsigned_like
-from .common.planner import TAP_ONE_BYTE, plan
-from .common.tiles import Sweep
-from .common.types import Array, Grid
+from ..calling.arrays import to_host
+from ..common.borders import CONSTANT, REPLICATE, WRAP, nearest_equivalent
+from ..common.keys import coding_for
+from ..common.pixels import unsigned_like
+from ..common.planner import TAP_ONE_BYTE, plan
+from ..common.tiles import Sweep
+from ..common.types import Array, Grid
 from .window import Footprint, Window
 
 #: Smaller images are done before a look at their values would be.

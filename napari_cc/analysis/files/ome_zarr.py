@@ -52,6 +52,8 @@ def write_ome_zarr(
         The 2 or 3 spatial axes. One more axis can be time, and one `channel_axis`. They are stored
         in OME's order: time, channel, space.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be text or a Path, got {path!r}")
     array, path, labels = accept(array, "array"), Path(path), flag("labels", labels)
     described = _described_axes(array.ndim, axes, channel_axis, units)
     is_space = np.array([axis["type"] == "space" for axis in described])
@@ -98,7 +100,7 @@ def _described_axes(ndim: int, axes: Axes, channel_axis: int | None, units: Any)
         )
     if units is None or isinstance(units, str):
         units = [units if axis in space else None for axis in range(ndim)]
-    if len(units) != ndim:
+    if len(as_tuple(units)) != ndim:
         raise ValueError(f"units must be one unit, or one for each of {ndim} axes, got {units!r}")
     names = dict(zip(space, "zyx"[-len(space) :], strict=True))
     registry, described = pint.get_application_registry(), []

@@ -15,8 +15,8 @@ from napari_cc_kernels.calling.lazy import chunked, is_lazy
 from napari_cc_kernels.common.regions import Surroundings
 from napari_cc_kernels.common.types import Array
 
-from .source import Source
-from .threshold import luminance
+from ..source import Source
+from ..threshold import luminance
 
 #: napari takes several seconds to show this many.
 MOST_POINTS = 1_000_000

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .calling.arrays import near_zero, to_backend, to_host
-from .calling.axes import Layout
-from .common import visits
-from .common.types import Array
+from ..calling.arrays import near_zero, to_backend, to_host
+from ..calling.axes import Layout
+from ..common import visits
+from ..common.types import Array
 from .stats import Stats
 
 

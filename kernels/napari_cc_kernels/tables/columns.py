@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .common.types import Array
+from ..common.types import Array
 from .figures import Figures
 from .properties import INTENSITIES, Calibration
 from .stats import Stats, at_border

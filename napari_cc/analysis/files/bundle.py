@@ -7,15 +7,15 @@ import numpy as np
 
 from napari_cc_kernels.calling.arrays import accept, to_host
 from napari_cc_kernels.calling.lazy import is_lazy
-from napari_cc_kernels.stats import Stats
+from napari_cc_kernels.tables.stats import Stats
 
-from . import crops
+from ..recipe import Recipe
+from ..result import Result
+from ..source import Source
+from ..steps import Progress, Steps
+from ..tools import crops
 from .export import in_centimetres, replacing_files, write_image, write_table
 from .ome_zarr import write_ome_zarr
-from .recipe import Recipe
-from .result import Result
-from .source import Source
-from .steps import Progress, Steps
 
 _MOST_LOADED = 2**29  # bytes of lazy labels
 

@@ -1,0 +1,1 @@
+"""From the objects that a back end has found to a table of their measurements."""

@@ -1,0 +1,1 @@
+"""What is written to disk: tables, images, stores and recipes."""

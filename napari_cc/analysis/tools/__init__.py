@@ -1,0 +1,1 @@
+"""The work behind the Morphology, Crop, Integral Image and Masks panels."""
