@@ -6,7 +6,6 @@ import importlib
 import json
 import platform
 import re
-import statistics
 import sys
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from . import (
     labelling_gpu,
     morphology_cpu,
     morphology_gpu,
+    report,
     sweep,
 )
 from .harness import Outcome, Row, run_case
@@ -28,8 +28,6 @@ from .interfaces import ARRAY_KINDS
 
 _TOPICS = [labelling_cpu, labelling_gpu, morphology_cpu, morphology_gpu, integral, crop, analysis]
 ROWS: list[Row] = [row for topic in _TOPICS for row in topic.ROWS]
-#: A case this close to its floor has nothing left to gain.
-NEAR_FLOOR = 1.25
 
 
 def main() -> int:
@@ -49,22 +47,19 @@ def main() -> int:
 
     images = Images(options.device, options.seed)
     print(f"{platform.machine()}, {cc.get_threads()} threads{_gpu_name(images)}")
-    results: list[tuple[Row, list[Outcome]]] = []
+    everything: list[Outcome] = []
     rows, convert = sweep.ROWS if options.sweep else ROWS, ARRAY_KINDS.get(options.through)
     if convert is None:  # only now, since a GPU machine may have no napari
         rows, convert = importlib.import_module(".panels", __package__).ROWS, ARRAY_KINDS["plain"]
     for row in rows:
         if row.device == options.device and re.search(options.rows, row.name):
             print(f"\n{row.name:<40}  ours ms  peer ms  ratio floor ms memory  fastest peer")
-            outcomes = []
             for name, make in row.cases(images):
                 if re.search(options.cases, name):
-                    outcomes.append(run_case(row, name, convert(make()), options.seconds))
-                    _print_case(outcomes[-1])
-            results += [(row, outcomes)] if outcomes else []
+                    everything.append(run_case(row, name, convert(make()), options.seconds))
+                    _print_case(everything[-1])
 
-    _print_summary(results)
-    everything = [outcome for _, outcomes in results for outcome in outcomes]
+    print(f"\n{report.summary(everything)}\n\n{report.losses(everything)}")
     print("\nThe lowest ratios:")
     for outcome in sorted(everything, key=lambda each: each.ratio)[: None if options.sweep else 10]:
         _print_case(dataclasses.replace(outcome, case=f"{outcome.row}: {outcome.case}"))
@@ -86,20 +81,6 @@ def _print_case(outcome: Outcome) -> None:
         f"{outcome.floor:8.3f} {outcome.memory:6.0%}  {outcome.peer_name}{differs}",
         flush=True,
     )
-
-
-def _print_summary(results: list[tuple[Row, list[Outcome]]]) -> None:
-    print("\n| Operation | Cases | Mean ratio | Target | Lowest ratio | Near floor |")
-    print("|---|---|---|---|---|---|")
-    for row, outcomes in results:
-        mean = statistics.geometric_mean(outcome.ratio for outcome in outcomes)
-        worst = min(outcomes, key=lambda outcome: outcome.ratio)
-        near = sum(outcome.ours <= NEAR_FLOOR * outcome.floor for outcome in outcomes)
-        target = f"{row.target:g}×" if row.target else "none"
-        print(
-            f"| {row.name} | {len(outcomes)} | {mean:.1f}× | {target} "
-            f"| {worst.ratio:.1f}× ({worst.case}) | {near} |"
-        )
 
 
 if __name__ == "__main__":

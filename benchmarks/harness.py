@@ -42,6 +42,7 @@ class Outcome:
     """Times are medians in milliseconds."""
 
     row: str
+    target: float | None
     case: str
     ours: float
     peer: float
@@ -71,7 +72,15 @@ def run_case(row: Row, name: str, case: Case, seconds: float) -> Outcome:
     extra = max(_peak_bytes(case.ours, row.device) - written, 0)
     memory = extra / (case.source.nbytes + written)
     return Outcome(
-        row.name, name, times[""], times[fastest], fastest, times["floor"], memory, disagreeing
+        row.name,
+        row.target,
+        name,
+        times[""],
+        times[fastest],
+        fastest,
+        times["floor"],
+        memory,
+        disagreeing,
     )
 
 

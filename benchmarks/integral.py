@@ -37,6 +37,8 @@ def integral_on_gpu(image: Array) -> Case:
             lambda: image.cumsum(0, "i4").cumsum(1, "i4"), lambda a, b: equal(a[1:, 1:], b)
         ),
     }
+    if len(image) > 2**18:  # where NPP's sums differ from both CuPy's and ours
+        del peers["NPP"]
     return Case(image, partial(cc.integral_image, image, dtype="i4", padded=True), peers)
 
 

@@ -73,6 +73,16 @@ def _few_greys(images: Images) -> Iterator[Named]:
         yield f"{dtype} {size_name(shape)}", partial(images.grey, shape, dtype)
 
 
+def _with_frames(images: Images) -> Iterator[Named]:
+    yield from _masks(images)
+    yield images.frames()
+
+
+def _with_colour(images: Images) -> Iterator[Named]:
+    yield from _greys(images, "u2 i2 f4 f8")
+    yield "RGB 1531×2857", partial(images.grey, (1531, 2857, 3), "u1")
+
+
 _some_masks = partial(_masks, most=2**25)
 _DISK = cc.footprint("ball", 2)
 _opencv = partial(cpu_morphology.beside_opencv, footprint=_DISK)
@@ -90,13 +100,13 @@ _BOTH: dict[str, Cases] = {
     "analyze": over(_few_greys, analysis.pipeline),
 }
 _CPU: dict[str, Cases] = {
-    "label": over(_masks, labelling_cpu.label_2d),
+    "label": over(_with_frames, labelling_cpu.label_2d),
     "label by value": over(_typed_masks, partial(labelling_cpu.label_3d, binary=False)),
-    "label with stats": over(_masks, labelling_cpu.label_with_stats_2d),
+    "label with stats": over(_with_frames, labelling_cpu.label_with_stats_2d),
     "label 3D": over(_volumes, partial(labelling_cpu.label_3d, binary=True)),
     "measure": over(_some_masks, labelling_cpu.measure),
-    "erode mask": over(_masks, _opencv),
-    "erode grey": over(partial(_greys, dtypes="u2 i2 f4 f8"), _opencv),
+    "erode mask": over(_with_frames, _opencv),
+    "erode grey": over(_with_colour, _opencv),
     **{name: over(_few_greys, partial(_opencv, operation=name)) for name in _MORPHOLOGY},
     "fill holes": over(_some_masks, cpu_morphology.fill_holes),
     "integral": over(partial(_greys, dtypes="u2 i2 f8"), integral.integral_on_cpu),

@@ -185,6 +185,18 @@ def test_cellpose_labels_are_measured_as_they_are(panel, viewer, click, press, s
     assert "out of date" in panel.runner.message.value
 
 
+def test_going_back_to_the_first_choice_counts_as_a_change(panel, viewer, press, settled):
+    viewer.add_image(COINS)
+    panel.segment.connectivity.value = 4
+    press(panel)
+    panel.explorer.colour.value = "area"
+    settled()
+    panel.explorer.colour.native.setCurrentIndex(0)
+    assert len(viewer.layers) == 3
+    panel.segment.connectivity.native.setCurrentIndex(0)
+    assert "Press Run to use the new settings" in panel.runner.message.value
+
+
 def test_colour_by_a_column(panel, viewer, press, settled):
     viewer.add_image(COINS)
     press(panel)

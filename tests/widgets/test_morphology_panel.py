@@ -61,7 +61,7 @@ def test_a_huge_plane_is_previewed_around_the_middle_of_the_view(panel, viewer, 
 
 def test_a_radius_in_units_gives_a_round_ball(panel, viewer, press):
     viewer.add_image(STACK, scale=(1.5, 1 / 3, 1 / 3), units=("um",) * 3)
-    assert panel.footprint.in_units.current_choice == "µm"
+    assert panel.footprint.in_units.current_choice.casefold() == "µm".casefold()  # either mu
     assert panel.footprint.caption.value == "1 × 3 × 3 pixels"
     panel.footprint.radius.value = 2
     press(panel)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from magicgui.widgets import ComboBox, Container, PushButton
+from magicgui.widgets import Container, PushButton
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QTabWidget
 
@@ -15,7 +15,7 @@ from ...layers import picking
 from ...layers.colouring import ValueLayer, ValueMap
 from ...layers.geometry import place
 from ...layers.outputs import Outputs
-from ..parts.forms import row
+from ..parts.forms import OptionalChoice, row
 from ..parts.table_view import TableView
 from ..parts.worker import Worker
 from .legend import Legend
@@ -32,7 +32,9 @@ class Explorer(Container):
         self.table, self.summary, self.tabs = TableView(), TableView(), QTabWidget()
         self.tabs.addTab(self.table, "Objects")
         self.tabs.addTab(self.summary, "Summary")
-        self.colour = ComboBox(choices=self._columns, tooltip="Colour the objects by a column")
+        self.colour = OptionalChoice(
+            choices=self._columns, tooltip="Colour the objects by a column"
+        )
         self.delete_button = PushButton(text="Delete", tooltip="Remove the selected objects")
         self.undo_button = PushButton(text="Undo", tooltip="Bring back the last that were deleted")
         super().__init__(

@@ -13,7 +13,7 @@ from ...analysis.recipe import MOST_PIXELS, Recipe
 from ...analysis.threshold import AUTOMATIC, LOCAL, Histogram
 from ...layers.source import channel_candidate, is_time, shown_axis_names
 from ..parts.axes import AxesControl
-from ..parts.forms import ExactSpinBox, Form, device_box, number_in, row
+from ..parts.forms import ExactSpinBox, Form, OptionalChoice, device_box, number_in, row
 from ..parts.histogram import HistogramView
 
 _BY_HAND = "by hand"
@@ -63,7 +63,7 @@ class SegmentTab(Container):
             value=0.5, min=0.01, max=MOST_PIXELS, step=0.5, label="Neck depth"
         )
         self.depth.tooltip = "For splitting, in pixels. More gives fewer cuts."
-        self.connectivity = ComboBox(choices=self._connectivities, label="Connectivity")
+        self.connectivity = OptionalChoice(choices=self._connectivities, label="Connectivity")
         self.connectivity.tooltip = "Which neighbouring pixels belong to the same object"
         self.device = device_box()
 

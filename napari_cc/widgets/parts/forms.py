@@ -36,6 +36,13 @@ def scrolling(container: Container) -> QScrollArea:
     return area
 
 
+class OptionalChoice(ComboBox):
+    """For choices that include None, of which magicgui's own box would not tell."""
+
+    def _on_value_change(self, value: Any = None) -> None:
+        self.changed.emit(value)
+
+
 class ExactSpinBox(FloatSpinBox):
     """Shows as many decimals as its value needs, so that a loaded setting is not rounded."""
 

@@ -10,9 +10,10 @@ from qtpy.QtWidgets import QComboBox
 from ...layers.following import move_connections
 from ...layers.results import is_display_only
 from ...layers.stored_axes import require_true_shape
+from .forms import OptionalChoice
 
 
-class _LayerBox(ComboBox):
+class _LayerBox(OptionalChoice):
     def reset_choices(self, *_: object) -> None:
         super().reset_choices()
         if self.value is None:  # magicgui tells of no change when the last choice goes

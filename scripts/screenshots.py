@@ -1,0 +1,62 @@
+"""Follow docs/tutorial.md in a real window, and save its pictures. Needs a display."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import napari
+from qtpy.QtWidgets import QApplication
+
+IMAGES = Path(__file__).resolve().parents[1] / "docs/images"
+
+
+def settle(*workers: Any) -> None:
+    quiet_from = time.monotonic()
+    while time.monotonic() - quiet_from < 1:
+        QApplication.processEvents()
+        if any(worker.busy for worker in workers):
+            quiet_from = time.monotonic()
+        time.sleep(0.01)
+
+
+def main() -> None:
+    viewer = napari.Viewer()
+    viewer.window.resize(1280, 800)
+
+    def save(name: str, *workers: Any) -> None:
+        settle(*workers)
+        viewer.status = ""
+        settle()
+        viewer.window.screenshot(IMAGES / f"tutorial-{name}.png", canvas_only=False, flash=False)
+
+    viewer.open_sample("napari-cc", "coins")
+    dock, panel = viewer.window.add_plugin_dock_widget("napari-cc", "Analyze Objects")
+    settle()
+    viewer.reset_view()
+    panel.run()
+    save("first-run", panel.runner.worker)
+
+    panel.segment.more.expand(animate=False)
+    panel.segment.background.value = 40
+    panel.segment.method.value, panel.segment.threshold.value = "by hand", "45"
+    panel.measure.spacing.value, panel.measure.unit.value = "0.5", "mm"
+    panel.run()
+    settle(panel.runner.worker)
+    panel.tabs.setCurrentIndex(2)
+    panel.filter.ranges["area_mm2"].set_limits((100, None))
+    panel.filtering.apply()
+    settle(panel.filtering.worker)
+    panel.explorer.colour.value = "area_mm2"
+    save("filtered", panel.explorer.worker)
+
+    panel.explorer.colour.value = None
+    dock.hide()
+    _, crop = viewer.window.add_plugin_dock_widget("napari-cc", "Crop")
+    crop.mask.value, crop.pad.value = True, 2
+    crop.run()
+    save("crops", crop.runner.worker)
+    viewer.close()
+
+
+if __name__ == "__main__":
+    main()
