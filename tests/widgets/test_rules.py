@@ -246,5 +246,5 @@ def test_500_runs_in_one_window(make_napari_viewer, qtbot):
     assert counts[0] == 10
     assert later[0] == counts
     assert later[1] <= threads
-    assert later[2] - objects < 2 * 500
+    assert later[2] - objects < 5 * 500  # napari 0.10 keeps a few whenever a layer gets new data
     assert later[3] - memory < 100 * 2**20  # one image kept from each run would be 700 MiB or more
