@@ -17,7 +17,7 @@ from .analysis.files.export import file_stem, write_table
 from .analysis.recipe import Recipe
 from .analysis.result import Result
 from .layers.analyze import analyze
-from .layers.stored_axes import is_grey_with_alpha, is_mistaken_for_colour
+from .layers.stored import is_grey_with_alpha, is_mistaken_for_colour, stored
 
 #: Adds an image's layers to a viewer.
 Opener = Callable[[ViewerModel], Sequence[Layer]]
@@ -92,6 +92,11 @@ def _analysed(opener: Opener, recipe: Recipe) -> Result:
     if not layers:
         raise ValueError("it holds no image to analyse")
     layer = next(iter(layers.values()))
+    if (count := stored(layer).images) > 1:
+        raise ValueError(
+            f"it holds {count} images, of which napari's own reader opens only the first: save "
+            "them as separate files"
+        )
     is_store = ".zarr" in (layer.source.path or "").lower()
     if (
         is_store

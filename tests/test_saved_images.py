@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import tifffile
 from napari.components import ViewerModel
+from napari.layers._layer_actions import _duplicate_layer
 from PIL import Image
 
 import napari_cc as cc
@@ -80,6 +81,59 @@ def test_a_hyperstack_keeps_time_and_channels_apart(tmp_path, axes, spatial):
     table = analysed(tmp_path / "stack.tif", hyperstack(stack, axes))
     expected = cc.analyze(stack, cc.Recipe(axes=list(map(axes.index, spatial)))).table
     assert table.drop(columns="file").equals(expected.to_pandas())
+
+
+def animation(path):
+    frames = [Image.fromarray(each) for each in (GREY, GREY + np.uint8(1))]
+    frames[0].save(path, save_all=True, append_images=frames[1:])
+
+
+@pytest.mark.parametrize("name", ["movie.ome.tif", "movie.ome.btf", "movie.gif", "movie.png"])
+def test_a_movie_is_not_one_volume(tmp_path, name):
+    save = tiff(np.stack([GREY, GREY]), metadata={"axes": "TYX"}) if "ome" in name else animation
+    assert analysed(tmp_path / name, save)["area"].tolist() == [96, 66, 1] * 2
+
+
+@pytest.mark.parametrize("depth", [3, 4])
+def test_a_few_slices_that_were_saved_as_colour_planes_stay_a_volume(tmp_path, depth):
+    save = tiff(np.stack([GREY] * depth), photometric="rgb", planarconfig="separate")
+    assert analysed(tmp_path / "stack.tif", save)["area"].tolist() == [
+        96 * depth,
+        66 * depth,
+        depth,
+    ]
+
+
+def test_a_second_sample_is_not_always_alpha(tmp_path):
+    save = tiff(np.dstack([GREY, GREY]), photometric="minisblack", planarconfig="contig")
+    assert analysed(tmp_path / "two.tif", save)["area"].tolist() == [96, 66, 1] * 2
+
+
+def test_a_copy_keeps_the_names_of_a_file_that_has_gone(tmp_path):
+    hyperstack(np.stack([GREY, GREY]), "TYX")(tmp_path / "movie.tif")
+    viewer = ViewerModel()
+    assert cc.analyze(viewer.open(tmp_path / "movie.tif", plugin="napari")[0]).axes == (1, 2)
+    (tmp_path / "movie.tif").unlink()
+    _duplicate_layer(viewer.layers)
+    assert [cc.analyze(layer).axes for layer in viewer.layers] == [(1, 2)] * 2
+
+
+def several_images(path):
+    with tifffile.TiffWriter(path, ome=True) as file:
+        file.write(GREY)
+        file.write(GREY)
+
+
+@pytest.mark.parametrize(
+    ("name", "save", "cause"),
+    [
+        ("wells.ome.tif", several_images, "holds 2 images"),
+        ("print.jpg", lambda path: Image.fromarray(GREY).convert("CMYK").save(path), "is CMYK"),
+    ],
+)
+def test_files_that_napari_reads_in_part_or_wrongly(tmp_path, capsys, name, save, cause):
+    assert analysed(tmp_path / name, save) is None
+    assert cause in capsys.readouterr().err
 
 
 def test_what_is_made_from_a_movie_knows_its_time_axis(tmp_path):

@@ -9,6 +9,7 @@ from napari.layers import Layer, Points
 
 from ..analysis.tools.gallery import Gallery
 from .geometry import look_at, point_of, to_world
+from .source import axis_names
 
 #: napari shows a point in one slice only, so names are repeated in each, up to this many.
 _MOST_NAMES = 100_000
@@ -21,7 +22,7 @@ def beside(source: Layer, *, resized: bool) -> dict[str, Any]:
         "scale": (1, *np.linalg.norm(to_world(source)[:-1, :-1], axis=0)),
         "translate": (0, *low[:-1], high[-1] + 0.1 * (high[-1] - low[-1])),
         "units": None if resized else ("pixel", *source.units),
-        "axis_labels": ("crop", *source.axis_labels),
+        "axis_labels": ("crop", *(axis_names(source) or source.axis_labels)),
     }
 
 

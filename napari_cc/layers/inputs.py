@@ -14,7 +14,7 @@ from ..analysis.space import chosen_axes
 from .geometry import pixel_size
 from .grids import require_same_grid
 from .source import read
-from .stored_axes import require_true_shape
+from .stored import require_well_read
 
 
 class Inputs(NamedTuple):
@@ -55,5 +55,5 @@ class Inputs(NamedTuple):
 def _read(image: Any, viewer: ViewerModel | None) -> Source:
     if not isinstance(image, Layer):
         return Source(image)
-    require_true_shape(image)
+    require_well_read(image)
     return read(image, viewer)

@@ -14,6 +14,8 @@ from .geometry import place, placement_of
 
 #: Marks, in its metadata, a layer that holds only what is in view, and so is no input for anything.
 DISPLAY_ONLY = "napari-cc: for display only"
+_IMAGE_STYLE = ("contrast_limits_range", "contrast_limits", "colormap", "gamma", "blending")
+_LABELS_STYLE = ("colormap", "features", "editable")
 
 
 def is_display_only(layer: Layer) -> bool:
@@ -68,11 +70,8 @@ def _is_like(first: Layer, second: Layer) -> bool:
 def _take_over(earlier: Layer, layer: Layer) -> None:
     earlier.data, earlier.visible = layer.data, True
     place(earlier, placement_of(layer))
-    if isinstance(layer, Image):
-        earlier.contrast_limits_range = layer.contrast_limits_range
-        earlier.contrast_limits = layer.contrast_limits
-    else:
-        earlier.editable = layer.editable
+    for name in _IMAGE_STYLE if isinstance(layer, Image) else _LABELS_STYLE:
+        setattr(earlier, name, getattr(layer, name))
 
 
 class ResultLayers:

@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from ..analysis.source import Source
-from .stored_axes import stored_names
+from .stored import stored_names
 
 Model = TypeVar("Model")
 
@@ -22,7 +22,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 _TIME = _words(r"t|time\w*|frames?|days?|hours?|minutes?|seconds?")
 _CHANNEL = _words(r"c|ch|chan\w*|colou?rs?|wavelengths?|lambda")
-_SAMPLE = _words(r"pos|positions?|series|scenes?|samples?|wells?|fovs?|tiles?|batch")
+_SAMPLE = _words(r"pos|positions?|series|scenes?|samples?|wells?|fovs?|tiles?|crops?|batch")
 
 
 def unwrapped(model: Model) -> Model:

@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QApplication, QMessageBox
 
 import napari_cc as cc
 from napari_cc.analysis.tools import gallery
+from napari_cc.layers.source import spatial_candidates
 from napari_cc.widgets import crop
 from napari_cc.widgets.crop import CropPanel
 
@@ -174,3 +175,10 @@ def test_saving(panel, viewer, press, monkeypatch, tmp_path):
     decline()
     press(panel, panel.save_button)
     assert (folder / names[0]).read_text() == "mine"
+
+
+def test_the_pages_of_a_gallery_are_not_space(panel, viewer, press):
+    viewer.add_image(np.ones((9, 9)))
+    viewer.add_labels(np.diag(np.arange(9)))
+    press(panel)
+    assert spatial_candidates(viewer.layers[2]) == (1, 2)

@@ -165,6 +165,17 @@ def test_a_rerun_replaces_its_result_but_never_an_edited_one(session):
     np.testing.assert_array_equal(edited.data, pixels)
 
 
+def test_a_refilled_result_looks_like_a_new_one(session):
+    source = session.add(PLANE)
+    session.outputs_for(source)
+    source.colormap, source.gamma, source.contrast_limits = "green", 0.5, (9, 99)
+    refilled = session.run()[0]
+    looks = [getattr(refilled, name, None) for name in ("colormap", "gamma", "contrast_limits")]
+    session.viewer.layers.remove(refilled)
+    new = next(layer for layer in session.run() if type(layer) is type(refilled))
+    assert looks == [getattr(new, name, None) for name in ("colormap", "gamma", "contrast_limits")]
+
+
 def test_a_name_stays_text(session):
     outputs = session.outputs_for(session.add(PLANE, name=TEXT))
     assert all(output.name.startswith(TEXT) for output in outputs)

@@ -1,4 +1,4 @@
-"""The CPU back end. `cuda` has the same modules with the same functions."""
+"""The CPU back end. What operations call here, `cuda` has under the same names."""
 
 import pkgutil
 

@@ -1,4 +1,4 @@
-"""The CUDA back end. `cpu` has the same modules with the same functions."""
+"""The CUDA back end. What operations call here, `cpu` has under the same names."""
 
 import pkgutil
 

@@ -76,6 +76,6 @@ class AxesControl(Container):
             text = ""
         elif not valid:
             text = "Tick 1 to 3 axes."
-        elif count == 3 and not axis_names(self._layer, self._viewer):
+        elif count == 3 and self._names[self.axes[0]].removeprefix("axis ").lstrip("-").isdigit():
             text += f" Untick {self._names[self.axes[0]]} if it is time or channel."
         self.meaning.say(text, problem=not valid and self._layer is not None)

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QComboBox
 
 from ...layers.following import move_connections
 from ...layers.results import is_display_only
-from ...layers.stored_axes import require_true_shape
+from ...layers.stored import require_well_read
 from .forms import OptionalChoice
 
 
@@ -53,7 +53,7 @@ def chosen(box: ComboBox) -> Layer:
     """The layer in a `layer_box`, or an error that asks for one."""
     if box.value is None:
         raise ValueError("Open an image first, or try File > Open Sample > napari-cc.")
-    require_true_shape(box.value)
+    require_well_read(box.value)
     return box.value
 
 

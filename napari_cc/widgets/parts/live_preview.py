@@ -70,6 +70,8 @@ class LivePreview(Container):
         except EXPLAINED as error:
             self._give_up(str(error))
             return
+        if preview.layer not in self._viewer.layers:  # its removal is under way
+            return
         source, region = read(preview.layer), visible_region(self._viewer, preview.layer)
         self._follow(preview.layer, region)
         if region is None:
