@@ -12,7 +12,7 @@ from .inputs import Images
 def main() -> None:
     images, all_threads = Images("cuda", 0), cc.get_threads()
     print(f"{'threads, side, call':<32}   cpu ms  cuda ms  auto ms  slower")
-    for side in (1024, 2896, 8192):
+    for side in (1200, 3000, 7000):
         mask, grey = images.blobs((side, side)).get(), images.grey((side, side), "u2").get()
         inputs = (mask, grey, cc.label(mask))
         for threads in (2, all_threads):

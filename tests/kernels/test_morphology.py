@@ -63,7 +63,7 @@ def test_erode_and_dilate_equal_the_oracle(device, data, geometry, dtype, layout
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f2", "f4", "i8"])
 @pytest.mark.parametrize("border", ["constant", "reflect101", "wrap"])
 def test_three_by_three_on_rows_of_whole_words(device, dtype, border):
-    shape = (2, 6, 12) if SIMULATED else (2, 29, 52)
+    shape = (2, 6, 12) if SIMULATED else (2, 53, 52)
     image = np.random.default_rng(0).integers(-99, 99, shape).astype(dtype)
     image[1, 3, 4] = np.nan if dtype[0] == "f" else 0
     options = {"border": border, "border_value": [3, 70], "axes": (1, 2)}

@@ -79,14 +79,19 @@ def _gpu_is_faster(source: Array, demand: Demand) -> bool:
     start, most = _CUDA_CALL if _cuda_started else _CUDA_START, demand.work + demand.more_work
     if most < start or _cuda_failed or not _has_cupy():
         return False
-    threads = get_threads()
-    moved = demand.output + (source.nbytes if demand.upload is None else demand.upload())
-    gpu_time = start + min(moved, _EARLY_BYTES) * _EACH_EARLY_BYTE
-    gpu_time += moved * max(_COPY_ONE_BYTE / threads**_SCALING, _SEND_ONE_BYTE)
-    least_work = gpu_time * threads**_SCALING
-    if most <= least_work or demand.work > least_work:
-        return most > least_work
-    return demand.work + demand.more_work * demand.share() > least_work
+    speedup = get_threads() ** _SCALING
+
+    def break_even(moved: int) -> float:
+        """The work on one core that takes as long as the GPU."""
+        early = min(moved, _EARLY_BYTES) * _EACH_EARLY_BYTE
+        return (start + early + moved * max(_COPY_ONE_BYTE / speedup, _SEND_ONE_BYTE)) * speedup
+
+    if most <= break_even(demand.output):
+        return False
+    least = break_even(demand.output + (demand.upload() if demand.upload else source.nbytes))
+    if most <= least or demand.work > least:
+        return most > least
+    return demand.work + demand.more_work * demand.share() > least
 
 
 def _has_cupy() -> bool:

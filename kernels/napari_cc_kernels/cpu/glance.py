@@ -20,9 +20,10 @@ def run_density(pixels: Pixels, step: int, stretch: int) -> float:
 def are_sound(boxes: Array, least_length: int, farthest: int) -> bool:
     """Whether int64 boxes are that long on each axis, and less far than that from 0."""
     sound, ndim = True, boxes.shape[1] // 2
-    for box in range(len(boxes)):
-        for axis in range(ndim):
-            start, stop = boxes[box, axis], boxes[box, axis + ndim]
+    for axis in range(ndim):
+        starts, stops = boxes[:, axis], boxes[:, axis + ndim]
+        for box in range(len(boxes)):
+            start, stop = starts[box], stops[box]
             sound &= (start > -farthest) & (stop < farthest) & (start < farthest)
             sound &= start + least_length <= stop
     return sound

@@ -1,4 +1,4 @@
-"""Cut and resample all boxes in one launch. A thread takes one column of a strip of rows."""
+"""Cut and resample all boxes in one launch. A thread takes a column or two of a strip of rows."""
 
 from typing import Any, NamedTuple
 
@@ -24,10 +24,12 @@ from ..common.taps import (
 )
 from ..common.types import Array
 from .device import SIMULATED, arrays
-from .runtime import WARP, Kernel, device_function, share_of
+from .runtime import WARP, Kernel, cuda, device_function, share_of
 from .transfer import upload
 
-_STRIP = 2 if SIMULATED else 64  # rows
+_STRIP = 2 if SIMULATED else 32  # rows
+#: Columns that share a thread, and so its reads of the rows' taps, if crops are flat.
+_TOGETHER = 2
 
 
 class _Job(NamedTuple):
@@ -50,6 +52,7 @@ class _Column(NamedTuple):
     rows: int
     out: int
     out_stride: int
+    place: int  # among the items of a row
 
 
 def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, out: Array) -> None:
@@ -60,7 +63,9 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
     xp, count = arrays(), len(crops.boxes)
     depth, height, width = crops.size if crops.size[0] else crops.own_sizes().T
     strips = crops.repeats * depth * -(-height // _STRIP)
-    needs = (depth + height + width, strips * width * crops.channels)
+    is_flat = bool(weights) and crops.boxes.shape[1] < 6 and len(owners.ids) == 0
+    lanes = -(-width * crops.channels // (_TOGETHER if is_flat else 1))
+    needs = (depth + height + width, strips * lanes)
     firsts = np.zeros((2, 0 if crops.size[0] else count + 1), np.int64)
     if firsts.size:
         np.cumsum(needs, axis=1, out=firsts[:, 1:])
@@ -69,7 +74,6 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
     taps = Taps(xp.empty(total_taps, "i8"), xp.empty(mixed, "i8"), xp.empty(mixed, weights or "f4"))
     job = _Job(_uploaded(crops), _uploaded(owners), values, taps, upload(firsts), out)
     _find_taps[count * WARP](job.crops, job.firsts, taps)
-    is_flat = crops.boxes.shape[1] < 6 and len(owners.ids) == 0
     mixing = _mix_flat_columns if is_flat else _mix_columns
     (mixing if weights else _copy_columns)[threads](job, threads)
 
@@ -92,7 +96,7 @@ def _find_taps(crops: Crops, firsts: Array, taps: Taps) -> None:
 
 
 @device_function
-def _column(job: _Job, thread: int, threads: int) -> _Column:
+def _column(job: _Job, thread: int, threads: int, together: int) -> _Column:
     crops = job.crops
     if crops.size[0]:
         box, rest = divide(thread, divide(threads, len(crops.boxes))[0])
@@ -104,7 +108,7 @@ def _column(job: _Job, thread: int, threads: int) -> _Column:
         rest = thread - job.firsts[1, box]
     depth, height, width = size_of(crops, box)
     items = width * crops.channels
-    rest, item = divide(rest, items)
+    rest, item = divide(rest, divide(items + together - 1, together)[0])
     plane, strip = divide(rest, (height + _STRIP - 1) // _STRIP)
     (repeat, z), (x, channel) = divide(plane, depth), divide(item, crops.channels)
     tap, y = _first_tap(crops, job.firsts, box), strip * _STRIP
@@ -118,6 +122,7 @@ def _column(job: _Job, thread: int, threads: int) -> _Column:
         min(_STRIP, height - y),
         first_item(crops, box) + (plane * height + y) * items + item,
         items,
+        item,
     )
 
 
@@ -131,7 +136,7 @@ def _read(job: _Job, column: _Column, position: int, like: Array) -> Any:
 @Kernel
 def _copy_columns(job: _Job, threads: int) -> None:
     for thread in share_of(threads):
-        column, near = _column(job, thread, threads), job.taps.near
+        column, near = _column(job, thread, threads, 1), job.taps.near
         line = joined(near[column.z_tap], near[column.x_tap])
         for y in range(column.rows):
             value = _read(job, column, joined(line, near[unsigned(column.y_tap + y)]), job.out)
@@ -150,23 +155,45 @@ def _mix_plane(job: _Job, column: _Column, sides: tuple[int, int], across: Any, 
 
 @Kernel
 def _mix_flat_columns(job: _Job, threads: int) -> None:
-    """The usual case, of one plane and no owners, in few enough registers to fill the GPU."""
-    taps, pixels, channels, like = job.taps, job.values.pixels, job.crops.channels, job.taps.weight
+    """The usual case, of one plane and no owners."""
+    taps, channels, like = job.taps, job.crops.channels, job.taps.weight
+    sides, steps = cuda.local.array((_TOGETHER, 2), np.int64), cuda.local.array(_TOGETHER, np.int64)
+    across, lines = (
+        cuda.local.array(_TOGETHER, like.dtype),
+        cuda.local.array((_TOGETHER, 2), like.dtype),
+    )
     for thread in share_of(threads):
-        column, fill = _column(job, thread, threads), cast(like, job.values.fill)
-        left, right = taps.near[column.x_tap] * channels, taps.far[column.x_tap] * channels
-        image, tap, out = pixels[column.item :], unsigned(column.y_tap), column.out
+        column, fill = _column(job, thread, threads, _TOGETHER), cast(like, job.values.fill)
+        own_x, own_channel = divide(column.place, channels)
+        apart = divide(column.out_stride + _TOGETHER - 1, _TOGETHER)[0]
+        for n in range(_TOGETHER):  # one past the row's end does the first again
+            steps[n] = n * apart if column.place + n * apart < column.out_stride else 0
+            x, channel = divide(column.place + steps[n], channels)
+            tap = unsigned(column.x_tap - own_x + x)
+            sides[n, 0], sides[n, 1] = (
+                taps.near[tap] * channels + channel,
+                taps.far[tap] * channels + channel,
+            )
+            across[n] = taps.weight[tap]
+        image, tap, out = (
+            job.values.pixels[column.item - own_channel :],
+            unsigned(column.y_tap),
+            column.out,
+        )
         rows, held_top, held_bottom = np.int32(column.rows), OUTSIDE - 1, OUTSIDE - 1
-        upper = lower = across = taps.weight[column.x_tap]
         while rows:
             top, bottom, down = taps.near[tap], taps.far[tap], taps.weight[tap]
             if top != held_top or bottom != held_bottom:  # enlarging, rows mix the same two
-                held_top, held_bottom, top, bottom = top, bottom, top * channels, bottom * channels
-                a, b = _pixel(image, top, left, fill, like), _pixel(image, top, right, fill, like)
-                c = _pixel(image, bottom, left, fill, like)
-                d = _pixel(image, bottom, right, fill, like)
-                upper, lower = mix(taps, a, b, across), mix(taps, c, d, across)
-            job.out[unsigned(out)] = rounded(taps, job.values, mix(taps, upper, lower, down))
+                held_top, held_bottom = top, bottom
+                for n in range(_TOGETHER):
+                    for side in range(2):
+                        row = (bottom if side else top) * channels
+                        left = _pixel(image, row, sides[n, 0], fill, like)
+                        right = _pixel(image, row, sides[n, 1], fill, like)
+                        lines[n, side] = mix(taps, left, right, across[n])
+            for n in range(_TOGETHER):
+                value = mix(taps, lines[n, 0], lines[n, 1], down)
+                job.out[unsigned(out + steps[n])] = rounded(taps, job.values, value)
             rows, tap, out = np.int32(rows - 1), tap + ONE, out + column.out_stride
 
 
@@ -178,7 +205,7 @@ def _pixel(image: Array, row: int, x: int, fill: Any, like: Array) -> Any:
 @Kernel
 def _mix_columns(job: _Job, threads: int) -> None:
     for thread in share_of(threads):
-        column, taps = _column(job, thread, threads), job.taps
+        column, taps = _column(job, thread, threads, 1), job.taps
         left, right, across = (
             taps.near[column.x_tap],
             taps.far[column.x_tap],

@@ -18,7 +18,7 @@ from .device import SIMULATED
 from .runtime import Kernel, cuda, device_function, share_of
 from .tile_io import Views, pixel_by_pixel
 
-_STRIP = 2 if SIMULATED else 12  # rows
+_STRIP = 2 if SIMULATED else 16  # rows
 _READ = _STRIP + 2
 
 
@@ -36,7 +36,7 @@ def run(source: Views, constants: Array, result: Array, tiling: Tiling, coding: 
     _filter_strips[planes * strips * columns](source, constants, result, tiling, coding, counts)
 
 
-@partial(Kernel, registers=64)
+@partial(Kernel, registers=80)
 def _filter_strips(
     source: Views,
     constants: Array,
