@@ -21,7 +21,7 @@ def _torch(case: Case) -> Case:
 
 def _dask(case: Case) -> Case:
     """In chunks of the advised size, and computed. The peers work in memory."""
-    dask, side = library("dask"), 4096 if case.source.ndim == 2 else 256
+    dask, side = library("dask"), 256 if min(case.source.shape[2:], default=0) > 4 else 4096
     call = _converted(case, partial(library("dask.array").from_array, chunks=side, name=False))
 
     def computed() -> Any:

@@ -1,5 +1,6 @@
 """A Shapes layer of bounding boxes that suits the viewer's current view."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,9 @@ from napari.layers import Shapes
 from ..analysis.boxes import Boxes
 from .geometry import displayed_axes, pixel_at
 from .results import DISPLAY_ONLY
+
+#: Calls an action once the window has had a turn.
+Later = Callable[[Callable[[], None]], None]
 
 #: napari slows down with many shapes. Past this, the layer follows the view, with half as many.
 MOST_SHAPES = 2000
@@ -64,13 +68,18 @@ class BoxLayer:
             event.connect(callback)
 
     def close(self) -> None:
+        self._boxes = None
         for event, callback in self._connections:
             event.disconnect(callback)
 
-    def show(self, boxes: Boxes) -> None:
+    def show(self, boxes: Boxes, later: Later | None = None) -> None:
+        """Many boxes take as long to draw as their labels, and so are left for `later`."""
         self._ids, self._boxes = boxes.ids, boxes._replace(ids=np.arange(len(boxes.ids)))
         self._drawn, self._warning, self._selected = None, "", self._selected[:0]
-        self._draw()
+        if later is not None and len(boxes.ids) > MOST_SHAPES:
+            later(self._draw)
+        else:
+            self._draw()
 
     def select(self, rows: np.ndarray) -> None:
         """Mark the boxes at these rows of the table."""

@@ -15,7 +15,7 @@ from napari_cc_kernels.measure import measure
 
 from ..analysis.boxes import Boxes
 from ..analysis.result import Result
-from .box_layer import BoxLayer
+from .box_layer import BoxLayer, Later
 from .edits import EditWatcher
 from .features import features_of, note_for_all, own_columns, own_values
 from .following import move_connections
@@ -30,14 +30,16 @@ OUT_OF_DATE = "out of date"
 _open: WeakSet["Outputs"] = WeakSet()
 
 
-def show(viewer: ViewerModel, inputs: Inputs, result: Result) -> "Outputs":
+def show(
+    viewer: ViewerModel, inputs: Inputs, result: Result, later: Later | None = None
+) -> "Outputs":
     """Show `result` in the layers of the last run on its source, unless they were edited."""
     outputs = outputs_for(viewer, inputs.layer)
     if outputs is not None and (outputs.painted or not outputs.can_take(result)):
         outputs.superseded = True
         outputs = None
     outputs = outputs or Outputs(viewer, inputs, result)
-    outputs.show(inputs, result)
+    outputs.show(inputs, result, later)
     return outputs
 
 
@@ -116,11 +118,11 @@ class Outputs:
         same_axes = result.found.space.channel_axis == self.channel_axis
         return self.is_intact() and same_axes and result.labels.ndim == self.result.labels.ndim
 
-    def show(self, inputs: Inputs, result: Result) -> None:
+    def show(self, inputs: Inputs, result: Result, later: Later | None = None) -> None:
         """Show a new analysis of the source."""
         self._watch_inputs(inputs)
         self.painted = self.source_edited = False
-        self.show_objects(result)
+        self.show_objects(result, later)
         self._pixel_size = self._source_pixel_size()
         self.viewer.layers.selection.active = self.labels  # napari's hover reads the active layer
 
@@ -131,7 +133,7 @@ class Outputs:
         same = np.may_share_memory(result.labels, self.current_labels())
         (self._show_figures if same else self.show_objects)(result)
 
-    def show_objects(self, result: Result) -> None:
+    def show_objects(self, result: Result, later: Later | None = None) -> None:
         """Show other labels, and their figures."""
         placement = placement_across(self.source, result.found.space.channel_axis)
         name = "objects" if self.source is None else self.source.name
@@ -150,14 +152,14 @@ class Outputs:
         self._labels_watcher = EditWatcher(self.labels, self._on_labels_edited)
         if self.boxes is None:
             self.boxes = BoxLayer(self.viewer, f"{name} boxes", self.labels.ndim, placement)
-        self._show_figures(result)
+        self._show_figures(result, later)
 
-    def _show_figures(self, result: Result) -> None:
+    def _show_figures(self, result: Result, later: Later | None = None) -> None:
         self._set_features(self.labels, features_of(result.table))
         self.result, self.labels_edited = result, False
         if self.boxes is not None:
             boxes = Boxes.of(result.table, result.axes, result.labels.ndim)
-            self.boxes.show(boxes.with_axis(self.channel_axis))
+            self.boxes.show(boxes.with_axis(self.channel_axis), later)
         self.changed.emit()
 
     def _watch_inputs(self, inputs: Inputs | None) -> None:

@@ -51,6 +51,17 @@ def test_in_a_real_window(make_napari_viewer, press):
     assert (picture[..., :3] == (255, 255, 0)).all(axis=-1).sum() > 1000
 
 
+def test_many_boxes_are_drawn_after_the_labels(panel, viewer, coins, press, qtbot, monkeypatch):
+    monkeypatch.setattr("napari_cc.layers.box_layer.MOST_SHAPES", 10)
+    drawn = []
+    viewer.layers.selection.events.active.connect(
+        lambda: drawn.append(getattr(viewer.layers[-1], "nshapes", None))
+    )
+    press(panel)
+    qtbot.waitUntil(lambda: viewer.layers[-1].nshapes == 5)
+    assert (drawn[-1], "largest 5 of" in viewer.layers[-1].name) == (0, True)
+
+
 def test_run_without_an_image_says_what_to_do(panel, press):
     press(panel)
     assert "Open an image" in message(panel)

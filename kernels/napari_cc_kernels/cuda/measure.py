@@ -27,7 +27,11 @@ def group(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Objects, Array, A
         frame_of = xp.searchsorted(runs_through_frame, xp.arange(total), side="right")
         pairs, owner = xp.unique(frame_of * len(ids) + owner, return_inverse=True)
         frames, ids = pairs // len(ids), ids[pairs % len(ids)]
-    return Objects(runs, owner.astype(index_dtype(total), copy=False), lambda: len(ids)), frames, ids
+    return (
+        Objects(runs, owner.astype(index_dtype(total), copy=False), lambda: len(ids)),
+        frames,
+        ids,
+    )
 
 
 def _distinct(values: Array) -> tuple[Array, Array]:

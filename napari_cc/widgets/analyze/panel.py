@@ -129,7 +129,7 @@ class AnalyzePanel(Panel):
 
     def _show_result(self, inputs: Inputs, result: Result) -> None:
         self.preview.clear()
-        shown = outputs.show(self.viewer, inputs, result)
+        shown = outputs.show(self.viewer, inputs, result, self.runner.worker.post)
         if inputs.source is not self.layer.value:
             self.runner.message.say(f"Finished {inputs.source.name}. Choose it to see its table.")
             return

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QObject, Qt, Signal
+from qtpy.QtCore import QObject, Qt, QTimer, Signal
 
 from napari_cc_kernels.chunked.running import watching
 from napari_cc_kernels.common.errors import GpuError
@@ -50,6 +50,13 @@ class Worker(QObject):
         self._next = action if self.busy else None
         if not self.busy:
             action()
+
+    def post(self, action: Callable[[], None]) -> None:
+        """Call `action` after the events that are waiting, unless the panel has gone by then."""
+        timer = QTimer(self, singleShot=True)
+        timer.timeout.connect(action)
+        timer.timeout.connect(timer.deleteLater)
+        timer.start(0)
 
     def prepare(self, work: Callable[[], object]) -> None:
         """Do `work`, such as compiling kernels, ahead of the first job."""
