@@ -8,6 +8,7 @@ import napari
 import numpy as np
 from magicgui.widgets import PushButton
 from napari.layers import Image, Labels
+from numpy.typing import DTypeLike
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSplitter, QTabWidget
 
@@ -66,7 +67,8 @@ class AnalyzePanel(Panel):
         on_new_layer(self.layer, self._on_layer)
         self._quiet = False
         self._on_layer()
-        self.runner.worker.prepare(_compile)
+        likely = self.layer.value.dtype if isinstance(self.layer.value, Image) else np.uint16
+        self.runner.worker.prepare(partial(_compile, likely))
 
     def _lay_out(self) -> None:
         self.tabs, splitter = QTabWidget(), QSplitter(Qt.Orientation.Vertical)
@@ -282,7 +284,7 @@ def _running(analysis: Analysis) -> Steps[Result]:
     return (yield from analysis.result()).ready_to_show()
 
 
-def _compile() -> None:
+def _compile(dtype: DTypeLike) -> None:
     recipe = Recipe(
         smoothing=0.3,
         fill_holes=True,
@@ -290,5 +292,4 @@ def _compile() -> None:
         ranges={"area": (2, 2)},
     )
     ring = np.pad([[1, 1, 1], [1, 0, 1], [1, 1, 1]], 1)
-    for dtype in ("u1", "u2"):
-        finish(Analysis(Source(ring.astype(dtype)), recipe).result())
+    finish(Analysis(Source(ring.astype(dtype)), recipe).result())
