@@ -69,6 +69,11 @@ def test_eight_threads_while_napari_slices_labels(layer):
     )
 
 
+def test_500_runs_in_one_window():
+    pytest.importorskip("napari")
+    assert "1 passed" in python("-m", "pytest", "tests/programs/five_hundred_runs.py")
+
+
 def test_the_vector_code_compiles_for_plain_x86_and_for_arm(tmp_path):
     program = Path(__file__).with_name("programs") / "other_processors.py"
     said = python(
