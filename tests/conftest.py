@@ -13,6 +13,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import napari_cc as cc
+from napari_cc_kernels.calling import devices
+from napari_cc_kernels.calling.prepared import forget_plans
 from napari_cc_kernels.common import threads
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
@@ -31,6 +33,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_plans():
+    """They would not follow the settings that a test patches."""
+    forget_plans()
 
 
 @pytest.fixture
@@ -72,6 +80,13 @@ def device(request):
 
 
 @pytest.fixture
+def gpu_looks_faster(monkeypatch):
+    """To `auto`, even for tiny images."""
+    monkeypatch.setattr(devices, "_CUDA_CALL", 0)
+    monkeypatch.setattr(devices, "_gpu_is_faster", lambda source, demand: True)
+
+
+@pytest.fixture
 def many_threads(monkeypatch):
     """Share even tiny images among threads. Gives the function that sets how many."""
     before = cc.get_threads()
@@ -89,15 +104,15 @@ def _record_launches():
         return
     from napari_cc_kernels.cuda import runtime
 
-    launches, launch = {}, runtime.Kernel._launch
+    launches, launch = {}, runtime.Kernel._simulate
 
     def recording(kernel, size, arguments):
         key = [kernel.function.__module__, kernel.function.__qualname__]
-        runtime._flatten(arguments, key, [])
+        runtime._flatten(arguments, key, [], [])
         launches[tuple(key)] = runtime._stand_in(arguments)
         launch(kernel, size, arguments)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(runtime.Kernel, "_launch", recording)
+        patch.setattr(runtime.Kernel, "_simulate", recording)
         yield
     Path(destination).write_bytes(pickle.dumps(launches))

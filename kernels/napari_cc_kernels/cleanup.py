@@ -88,7 +88,7 @@ def fill_holes(
         work,
         image,
         device,
-        run_by_run("Filling", image, layout, image.nbytes, 1.3 * _VISIT_ONE_PIXEL),
+        run_by_run("Filling", layout, image.nbytes, 1.3 * _VISIT_ONE_PIXEL),
     )
 
 
@@ -162,7 +162,7 @@ def clear_border(
             paint_objects(objects, values * stays, backend).view(stack.dtype), labels
         )
 
-    return dispatch(work, labels, device, run_by_run("Clearing", labels, layout, labels.nbytes))
+    return dispatch(work, labels, device, run_by_run("Clearing", layout, labels.nbytes))
 
 
 def keep_labels(
@@ -211,7 +211,7 @@ def keep_labels(
         painted = paint_objects(objects, to_backend(new_ids, backend), backend)
         return layout.unstack(painted, labels)
 
-    return dispatch(work, labels, device, run_by_run("Filtering", labels, layout, labels.nbytes))
+    return dispatch(work, labels, device, run_by_run("Filtering", layout, labels.nbytes))
 
 
 def _looked_up(stack: Array, wanted: np.ndarray, backend: ModuleType) -> Array:
@@ -242,7 +242,7 @@ def paint_rows(labels: Array, values: np.ndarray, axes: Axes, device: str) -> Ar
         return layout.unstack(paint_objects(objects, to_backend(values, backend), backend), labels)
 
     size = labels.size * values.itemsize
-    return dispatch(work, labels, device, run_by_run("Painting", labels, layout, size))
+    return dispatch(work, labels, device, run_by_run("Painting", layout, size))
 
 
 def _wanted_ids(ids: Any) -> np.ndarray:

@@ -38,7 +38,7 @@ def bin_counts(image: Array, low: Any, high: Any, device: str = "auto") -> np.nd
         bins = Bins((high - low) // width + 1, (low + 2**63) % 2**64 - 2**63, width)
 
     def work(backend: ModuleType) -> np.ndarray:
-        pixels, _ = summable(to_backend(image, backend).ravel(), squared=False)
+        pixels = summable(to_backend(image, backend).ravel())
         return to_host(backend.histogram.count(pixels, bins))[:-1]
 
     return dispatch(work, image, device, Demand("Counting", 0, 0, 0))

@@ -1,7 +1,8 @@
 """Integral images (summed-area tables), and sums over boxes from them."""
 
 import math
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -9,18 +10,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .calling.arguments import as_dtype, flag
-from .calling.arrays import accept, like, to_backend, value_range
-from .calling.axes import Axes, layout_of, spatial_axes
+from .calling.arrays import accept, library_of, like, to_backend, value_range
+from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.boxes import pixel_boxes
 from .calling.demand import Demand
-from .calling.devices import checked_device, dispatch
+from .calling.devices import checked_device, dispatch, dispatcher
 from .calling.lazy import chunked, is_lazy
+from .calling.prepared import Form, Prepared, on_whole, prepared
 from .common.corners import Table, sum_box
-from .common.numbers import summable
-from .common.types import Array
+from .common.numbers import Summing, summable, summed_as
+from .common.types import Array, Grid
 
 Range = tuple[int, int]
 
+_UINT32, _UINT64, _FLOAT64 = map(np.dtype, ["u4", "u8", "f8"])
 _SUM_ONE_BOX = 15  # nanoseconds, roughly
 
 
@@ -64,35 +67,67 @@ def integral_image(
     array([[ 1,  3],
            [ 4, 10]])
     """
-    image = accept(image, "image")
-    layout = layout_of(image.shape, axes)
-    padded, squared = flag("padded", padded), flag("squared", squared)
-    lengths = layout.lengths(layout.spatial)
-    dtype = _table_dtype(image.dtype, dtype, math.prod(lengths), squared)
+    image, options = accept(image, "image"), (dtype, padded, squared, axes, device)
     if is_lazy(image):
+        layout, dtype, padded, squared = _checked(Form.of(image), options)
         integral = chunked("integral").integral
         return integral(image, layout.spatial, dtype, padded, squared, checked_device(device))
-    shape = tuple(n + (padded and axis in layout.spatial) for axis, n in enumerate(image.shape))
-    result = layout_of(shape, layout.spatial)
+    return prepared(_prepare, image, options)(image)
 
-    def work(backend: ModuleType) -> Array:
-        stack = layout.stack(image, backend).reshape(layout.full_grid)
 
-        def table_in(sums: DTypeLike) -> Array:
-            table = np.empty_like(stack, sums, shape=result.full_grid)
-            if stack.size:
-                backend.integral.integrate(*summable(stack, squared), table)
-            else:
-                table.fill(0)
-            return table
+def _checked(form: Form, options: tuple[Any, ...]) -> tuple[Layout, np.dtype, bool, bool]:
+    dtype, padded, squared, axes, _ = options
+    layout, padded, squared = (
+        layout_of(form.shape, axes),
+        flag("padded", padded),
+        flag("squared", squared),
+    )
+    count = math.prod(layout.lengths(layout.spatial))
+    return layout, _table_dtype(form.dtype, dtype, count, squared), padded, squared
 
+
+def _prepare(form: Form, options: tuple[Any, ...]) -> Prepared:
+    layout, dtype, padded, squared = _checked(form, options)
+    shape = tuple([n + (padded and axis in layout.spatial) for axis, n in enumerate(form.shape)])
+    result, size = layout_of(shape, layout.spatial) if padded else layout, math.prod(shape)
+
+    def on(backend: ModuleType) -> Prepared:
+        if form.size == 0:
+            return lambda image: np.zeros_like(image, dtype, shape=shape)
+        grids = (layout.full_grid, result.full_grid)
+        table_in = partial(_wrapping_table, grids, form.dtype, squared, backend)
         if dtype.kind == "f":
-            return result.unstack(table_in(np.float64).astype(dtype, copy=False), image)
-        return result.unstack(_exact_table(table_in, stack, lengths, dtype, squared), image)
+            on_flat = table_in(dtype)
+        else:
+            on_flat = _exact_table(table_in, (layout, result), form.dtype, dtype, squared)
+        return on_whole(on_flat, layout.framing + layout.spatial, shape, form, backend)
 
-    size = math.prod(shape) * dtype.itemsize
-    scratch = 8 * math.prod(shape) * (dtype.itemsize < 4 or dtype == np.float32)
-    return dispatch(work, image, device, Demand("Integrating", size, scratch, 0.3 * image.size))
+    scratch = 8 * size * (dtype.itemsize < 4 or dtype == np.float32)
+    demand = Demand("Integrating", size * dtype.itemsize, scratch, 0.3 * form.size)
+    return dispatcher(on, form, options[-1], demand)
+
+
+def _wrapping_table(
+    grids: tuple[Grid, Grid],
+    pixels: np.dtype,
+    squared: bool,
+    backend: ModuleType,
+    dtype: np.dtype,
+    narrow: bool = False,
+) -> Prepared:
+    """Integers are added up in 32 bits if `narrow`, and all else in 64."""
+    sums = _FLOAT64 if dtype.kind == "f" else _UINT32 if narrow else _UINT64
+    read, kind = summed_as(pixels, squared)
+    integrate = backend.integral.prepare(Summing(*grids, kind, read, sums))
+    made = dtype if dtype.itemsize == sums.itemsize else sums
+    empty, size, widens = library_of(backend).empty, grids[1].size, read.itemsize > pixels.itemsize
+
+    def table_of(image: Array) -> Array:
+        table = empty(size, made)
+        integrate(summable(image) if widens else image, table)
+        return table if made is dtype else table.astype(dtype)
+
+    return table_of
 
 
 def _table_dtype(pixels: np.dtype, asked: object, count: int, squared: bool) -> np.dtype:
@@ -106,29 +141,33 @@ def _table_dtype(pixels: np.dtype, asked: object, count: int, squared: bool) -> 
 
 
 def _exact_table(
-    table_in: Any, stack: Array, lengths: tuple[int, ...], dtype: np.dtype, squared: bool
-) -> Array:
-    """Kernels wrap around, so this is the cheapest proof at hand that they did not."""
-    count, limits = math.prod(lengths), _limits(dtype)
+    table_in: Callable[..., Prepared],
+    layouts: tuple[Layout, Layout],
+    pixels: np.dtype,
+    dtype: np.dtype,
+    squared: bool,
+) -> Prepared:
+    """Kernels wrap around, so this adds the cheapest proof at hand that they did not."""
+    lengths, padded = (layout.lengths(layout.spatial) for layout in layouts)
+    count, (low, high) = math.prod(lengths), _terms(_limits(pixels), squared)
+    is_safe = cannot_overflow(pixels, count, squared, dtype)
+    # If no step along the first axis can add a whole wrap, a wrap makes the far edge's sums fall.
+    shows_at_edge = low == 0 and high * math.prod(lengths[1:]) <= _limits(dtype)[1]
+    table_of = table_in(dtype, dtype.itemsize <= 4 and (is_safe or shows_at_edge))
 
-    is_safe = cannot_overflow(stack.dtype, count, squared, dtype)
-    low, high = _terms(_limits(stack.dtype), squared)
-    step = high * math.prod(lengths[1:])  # the most that a step along the first axis adds
-    narrow = dtype.itemsize <= 4 and (is_safe or (low == 0 and step <= limits[1]))
-    sums = table_in(np.uint32 if narrow else np.uint64)
-    table = sums.view(dtype) if sums.itemsize == dtype.itemsize else sums.astype(dtype)
-    if stack.size == 0 or is_safe:
+    def checked(image: Array) -> Array:
+        table = table_of(image)
+        if shows_at_edge:
+            edge = table.reshape(layouts[0].grid.frames, padded[0], -1)[..., -1]
+            fits = not (edge[:, 1:] < edge[:, :-1]).any()
+        else:
+            fits = _always_fit(_terms(value_range(image), squared), count, dtype)
+            fits = fits or not has_wrapped(table, table_in(_FLOAT64)(image))
+        if not fits:
+            raise overflow(dtype)
         return table
-    if low == 0 and step <= limits[1]:
-        # The sums at the far edge are the largest, and they fall only by wrapping.
-        edge = table.reshape(len(table), table.shape[-len(lengths)], -1)[..., -1]
-        fits = not (edge[:, 1:] < edge[:, :-1]).any()
-    else:
-        fits = _always_fit(_terms(value_range(stack), squared), count, dtype)
-        fits = fits or not has_wrapped(table, table_in(np.float64))
-    if not fits:
-        raise overflow(dtype)
-    return table
+
+    return table_of if is_safe else checked
 
 
 def overflow(dtype: np.dtype) -> OverflowError:
@@ -136,7 +175,6 @@ def overflow(dtype: np.dtype) -> OverflowError:
     return OverflowError(f"a sum of this image does not fit {dtype}: pass {wider}")
 
 
-@lru_cache(maxsize=64)
 def cannot_overflow(pixels: np.dtype, count: int, squared: bool, sums: np.dtype) -> bool:
     return _always_fit(_terms(_limits(pixels), squared), count, sums)
 

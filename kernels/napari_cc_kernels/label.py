@@ -11,9 +11,10 @@ from numpy.typing import DTypeLike
 from .calling.arguments import as_dtype, flag, is_integer
 from .calling.arrays import accept, like, to_backend, to_host
 from .calling.axes import Axes, Layout, layout_of
-from .calling.demand import Demand, run_by_run
-from .calling.devices import checked_device, dispatch
+from .calling.demand import run_by_run
+from .calling.devices import checked_device, dispatcher
 from .calling.lazy import chunked, is_lazy
+from .calling.prepared import Form, Prepared, prepared
 from .common.pixels import as_pixels
 from .common.types import Array
 from .tables.properties import chosen_properties
@@ -69,9 +70,7 @@ def label(
     array([[1, 0, 2],
            [0, 3, 0]], dtype=int32)
     """
-    image = accept(image, "image")
-    plan = _plan(image, axes, connectivity, by_value, compact, dtype)
-    return _run(image, plan, None, device)[0]
+    return _run(image, (connectivity, by_value, compact, dtype, axes, device))[0]
 
 
 def label_with_stats(
@@ -106,10 +105,7 @@ def label_with_stats(
     >>> dict(stats)
     {'label': array([1, 2]), 'area': array([2, 1])}
     """
-    image = accept(image, "image")
-    plan = _plan(image, axes, connectivity, by_value, compact, dtype)
-    chosen = chosen_properties(properties, len(plan.layout.spatial))
-    return _run(image, plan, chosen, device)
+    return _run(image, (connectivity, by_value, compact, dtype, axes, device, properties))
 
 
 def connectivity_steps(connectivity: object, ndim: int) -> int:
@@ -132,45 +128,57 @@ class Plan(NamedTuple):
     by_value: bool
     compact: bool
     dtype: np.dtype | None
-    demand: Demand
+    properties: frozenset[str] | None  # None for no table
+    device: str
 
 
-def _plan(
-    image: Array, axes: Axes, connectivity: object, by_value: object, compact: object, dtype: object
-) -> Plan:
-    layout = layout_of(image.shape, axes)
-    steps = connectivity_steps(connectivity, len(layout.spatial))
-    by_value = flag("by_value", by_value) and image.dtype.kind != "b"
-    chosen = None if dtype is None else as_dtype("dtype", dtype, "iu", "an integer dtype")
-    demand = run_by_run("Labelling", image, layout, image.size * (chosen or _INT32).itemsize)
-    return Plan(layout, steps, by_value, flag("compact", compact), chosen, demand)
-
-
-def _run(
-    image: Array, plan: Plan, properties: frozenset[str] | None, device: str
-) -> tuple[Array, Any]:
+def _run(image: Array, options: tuple[Any, ...]) -> tuple[Array, Any]:
+    image = accept(image, "image")
     if is_lazy(image):
-        return chunked("label").label(image, plan, properties, checked_device(device))
-    return dispatch(partial(_label, image, plan, properties), image, device, plan.demand)
+        return chunked("label").label(image, _plan(Form.of(image), options))
+    return prepared(_prepare, image, options)(image)
+
+
+def _plan(form: Form, options: tuple[Any, ...]) -> Plan:
+    connectivity, by_value, compact, dtype, axes, device, *table = options
+    layout = layout_of(form.shape, axes)
+    return Plan(
+        layout,
+        connectivity_steps(connectivity, len(layout.spatial)),
+        flag("by_value", by_value) and form.dtype.kind != "b",
+        flag("compact", compact),
+        None if dtype is None else as_dtype("dtype", dtype, "iu", "an integer dtype"),
+        chosen_properties(table[0], len(layout.spatial)) if table else None,
+        checked_device(device),
+    )
+
+
+def _prepare(form: Form, options: tuple[Any, ...]) -> Prepared:
+    plan = _plan(form, options)
+    request, has_table = (
+        Request(plan.properties or frozenset(), plan.layout),
+        plan.properties is not None,
+    )
+    needs_first = not plan.compact or (has_table and bool(plan.layout.framing))
+    fields = request.fields(first=needs_first) if has_table or needs_first else None
+    demand = run_by_run("Labelling", plan.layout, form.size * (plan.dtype or _INT32).itemsize)
+    return dispatcher(
+        lambda backend: partial(_label, plan, request, fields, backend), form, plan.device, demand
+    )
 
 
 def _label(
-    image: Array, plan: Plan, properties: frozenset[str] | None, backend: ModuleType
+    plan: Plan, request: Request, fields: Any, backend: ModuleType, image: Array
 ) -> tuple[Array, Any]:
-    """The labels and, if `properties` are given, their `Stats`."""
-    layout, grid = plan.layout, plan.layout.grid
-    stats, request = None, Request(properties or frozenset(), layout)
+    """The labels and their `Stats`, if planned. Objects are tallied if there are `fields`."""
+    layout, grid, stats = plan.layout, plan.layout.grid, None
     if image.size == 0:
         labels = like(image, np.zeros(image.shape, plan.dtype or _INT32))
         return labels, empty_table(request)
 
-    needs_first = not plan.compact or (properties is not None and bool(layout.framing))
-    wants_tally = properties is not None or needs_first
-    if wants_tally:
-        fields = request.fields(first=needs_first)
     pixels = as_pixels(layout.stack(image, backend))
     objects = backend.label.connect(pixels, grid, plan.steps, plan.by_value)
-    if wants_tally:
+    if fields is not None:
         table = to_host(backend.tally.tally(objects, fields))
 
     if plan.compact:
@@ -182,7 +190,7 @@ def _label(
         dtype = label_dtype(plan.dtype, int(ids.max(initial=0)))
         painted = backend.paint.paint(objects, to_backend(ids, backend), dtype)
 
-    if properties is not None:
+    if plan.properties is not None:
         ids = consecutive_ids(objects.total) if plan.compact else ids
         frames = table[fields.first] // (grid.size // grid.frames) if layout.framing else None
         stats = table_of(request, Found(backend, objects, painted, ids, frames), fields, table)

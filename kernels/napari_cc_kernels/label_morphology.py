@@ -11,16 +11,19 @@ from .calling.arguments import per_axis
 from .calling.arrays import accept, elementwise, to_backend
 from .calling.axes import Axes
 from .calling.demand import Demand
-from .calling.devices import checked_device, dispatch
+from .calling.devices import dispatcher
 from .calling.lazy import chunked, is_lazy
+from .calling.prepared import Form, Prepared, on_whole, prepared
 from .common.nearest import Search, grow_pixel, rays_of
 from .common.per_pixel import keep_if_equal
 from .common.pixels import as_pixels, unsigned_like
-from .common.types import Array
+from .common.types import Array, Filter
 from .morphology import Anchor
-from .plans.sweeps import extreme, is_settled, sweeping_work
-from .plans.window import Window, fit_window
+from .plans.filters import extreme, in_slabs, into_new, repeated
+from .plans.stencils import sweeping_work
+from .plans.window import Cells, Window, cells_of, fit_window
 
+_BOOL = np.dtype(bool)
 _ONE_RAY, _COMPARE_ONE_ID = 2, 0.2  # nanoseconds for an average pixel, roughly
 
 
@@ -45,25 +48,8 @@ def erode_labels(
     >>> erode_labels([1, 1, 1, 2, 2, 2, 0], [1, 1, 1])
     array([1, 1, 0, 0, 2, 0, 0])
     """
-    labels = accept(labels, "labels")
-    options = (footprint, anchor, iterations, border, border_value, axes)
-    window = fit_window(labels, *options)
-    if is_lazy(labels):
-        on_block = partial(_with_options, erode_labels, device=checked_device(device))
-        return chunked("windows").filtered(on_block, labels, options, window, 1)
-    window = window._replace(footprint=window.footprint.with_anchor_cell())
-
-    def work(backend: ModuleType) -> Array:
-        ids = _checked_ids(window.arrangement.flatten(labels, backend), window)
-        result = extreme(ids, window, False, backend)
-        if ids.dtype.kind != "b":
-            most = extreme(ids, window, True, backend)
-            pair = tuple(each.view(unsigned_like(ids.dtype)) for each in (result, most))
-            backend.pixelwise.for_each(keep_if_equal, len(ids), pair, _COMPARE_ONE_ID)
-        return window.arrangement.restore(result, labels)
-
-    demand = Demand("Eroding", labels.nbytes, labels.nbytes, 2 * sweeping_work(labels, window))
-    return dispatch(work, labels, device, demand)
+    options = (anchor, iterations, border, border_value, axes, device)
+    return _apply(_prepare_erosion, labels, footprint, options)
 
 
 def dilate_labels(
@@ -93,64 +79,105 @@ def dilate_labels(
     >>> dilate_labels([2, 0, 0, 0, 1, 0, 0, 0], [1, 1, 1, 1, 1])
     array([2, 2, 1, 1, 1, 1, 1, 0])
     """
+    options = (anchor, iterations, border, border_value, axes, device, spacing)
+    return _apply(_prepare_dilation, labels, footprint, options)
+
+
+def _apply(
+    prepare: Callable[..., Prepared], labels: Array, footprint: object, options: tuple[Any, ...]
+) -> Array:
     labels = accept(labels, "labels")
-    options = (footprint, anchor, iterations, border, border_value, axes)
-    window = fit_window(labels, *options, interleave=False)
-    window = window._replace(footprint=window.footprint.with_anchor_cell())
-    slots = window.arrangement.slots
-    given = per_axis("spacing", 1 if spacing is None else spacing, len(slots), zero=False)
     if is_lazy(labels):
-        on_block = partial(
-            _with_options, dilate_labels, spacing=given, device=checked_device(device)
-        )
-        return chunked("windows").filtered(on_block, labels, options, window, 1)
+        return chunked("windows").filtered(partial(_apply, prepare), labels, footprint, options, 1)
+    return prepared(prepare, labels, options, cells_of(footprint))(labels)
+
+
+def _prepare_erosion(form: Form, options: tuple[Any, ...], cells: Cells) -> Prepared:
+    window, dtype = _fitted(form, cells, options, True), form.dtype
+
+    def where_uniform(backend: ModuleType, window: Window) -> Filter:
+        least, bits = extreme(window, dtype, False, backend), unsigned_like(dtype)
+        if dtype.kind == "b":
+            return least
+        most = into_new(extreme(window, dtype, True, backend), bits, backend)
+
+        def run(ids: Array, result: Array) -> bool:
+            least(ids, result)
+            pair = (result.view(bits), most(ids))
+            backend.pixelwise.for_each(keep_if_equal, len(ids), pair, _COMPARE_ONE_ID)
+            return True
+
+        return run
+
+    def on(backend: ModuleType) -> Prepared:
+        run = in_slabs(partial(where_uniform, backend), window, 1, dtype, backend)
+        return _on_ids(run, window, form, backend)
+
+    demand = Demand("Eroding", form.nbytes, form.nbytes, 2 * sweeping_work(window, dtype))
+    return dispatcher(on, form, options[5], demand)
+
+
+def _prepare_dilation(form: Form, options: tuple[Any, ...], cells: Cells) -> Prepared:
+    window, (device, spacing) = _fitted(form, cells, options, False), options[5:]
+    slots, iterations = window.arrangement.slots, window.iterations
+    given = per_axis("spacing", 1 if spacing is None else spacing, len(slots), zero=False)
     steps = [given[slots.index(slot)] if slot in slots else 1 for slot in range(3)]
     rays = rays_of(window.footprint.cells, window.footprint.anchor, steps)
 
-    def work(backend: ModuleType) -> Array:
-        ids = _checked_ids(window.arrangement.flatten(labels, backend), window)
-        if ids.dtype.kind == "b" or window.iterations == 0 or len(ids) == 0:
-            return window.arrangement.restore(extreme(ids, window, True, backend), labels)
-        search = Search(
-            window.arrangement.grid, window.border, *(to_backend(part, backend) for part in rays)
-        )
-        for done in range(1, window.iterations + 1):
-            before, ids = ids, _grow(ids, window, search, backend)
-            if is_settled(before, ids, done, window.iterations):
-                break
-        return window.arrangement.restore(ids, labels)
+    def on(backend: ModuleType) -> Prepared:
+        if form.dtype.kind == "b" or iterations == 0 or form.size == 0:
+            return _on_ids(extreme(window, form.dtype, True, backend), window, form, backend)
+        run = repeated(_growing(window, form.dtype, rays, backend), iterations)
+        return _on_ids(run, window, form, backend)
 
-    work_estimate = labels.size * len(rays[0]) * _ONE_RAY * min(iterations, sum(labels.shape))
-    demand = Demand("Dilating", labels.nbytes, 3 * labels.size, work_estimate)
-    return dispatch(work, labels, device, demand)
+    work = form.size * len(rays[0]) * _ONE_RAY * min(iterations, sum(form.shape))
+    return dispatcher(on, form, device, Demand("Dilating", form.nbytes, 3 * form.size, work))
 
 
-def _with_options(
-    operation: Callable[..., Array], labels: Array, options: tuple, **more: Any
-) -> Array:
-    names = ("footprint", "anchor", "iterations", "border", "border_value", "axes")
-    return operation(labels, **dict(zip(names, options, strict=True)), **more)
+def _fitted(form: Form, cells: Cells, options: tuple[Any, ...], interleave: bool) -> Window:
+    window = fit_window(form, cells, options[:5], interleave=interleave)
+    if window.constants is not None:
+        _refuse_negative("border_value", window.constants)
+    return window._replace(footprint=window.footprint.with_anchor_cell())
 
 
-def _grow(ids: Array, window: Window, search: Search, backend: ModuleType) -> Array:
+def _growing(
+    window: Window, dtype: np.dtype, rays: tuple[np.ndarray, ...], backend: ModuleType
+) -> Filter:
     """One iteration. A plain dilation first finds the pixels that are worth a search."""
-    outside = np.zeros((1, 1), ids.dtype) if window.constants is None else window.constants
-    mask = elementwise(lambda ids: ids != 0, np.empty_like(ids, bool), ids)
-    reached = extreme(mask, window._replace(iterations=1, constants=outside != 0), True, backend)
-    pixels = as_pixels(to_backend(ids, backend))
-    foreground = backend.runs.foreground_bits(as_pixels(to_backend(mask, backend)), search.grid)
-    constants = to_backend(outside.view(unsigned_like(ids.dtype)).ravel(), backend)
-    result = np.empty_like(pixels.values)
-    arguments = ((pixels.values, foreground, constants), reached, search, result)
-    backend.pixelwise.for_each(grow_pixel, len(ids), arguments, len(search.rays) * _ONE_RAY)
-    return result.view(ids.dtype)
+    outside, bits = (
+        np.zeros((1, 1), dtype) if window.constants is None else window.constants,
+        unsigned_like(dtype),
+    )
+    once = window._replace(iterations=1, constants=outside != 0)
+    reach = into_new(extreme(once, _BOOL, True, backend), _BOOL, backend)
+    constants, *parts = (to_backend(part, backend) for part in (outside.view(bits).ravel(), *rays))
+    search, cost = Search(window.arrangement.grid, window.border, *parts), len(rays[0]) * _ONE_RAY
+
+    def grow(ids: Array, result: Array) -> bool:
+        mask = elementwise(lambda ids: ids != 0, np.empty_like(ids, bool), ids)
+        foreground = backend.runs.foreground_bits(as_pixels(to_backend(mask, backend)), search.grid)
+        source = (as_pixels(to_backend(ids, backend)).values, foreground, constants)
+        arguments = (source, reach(mask), search, result.view(bits))
+        backend.pixelwise.for_each(grow_pixel, len(ids), arguments, cost)
+        return True
+
+    return grow
 
 
-def _checked_ids(ids: Array, window: Window) -> Array:
-    """With every kind of background as plain 0, so that the ids' bits are in the ids' order."""
-    if ids.dtype.kind == "f":
-        ids = np.where(np.isnan(ids) | (ids == 0), ids.dtype.type(0), ids)
-    for name, values in (("labels", ids), ("border_value", window.constants)):
-        if values is not None and values.size and ids.dtype.kind in "if" and not values.min() >= 0:
-            raise ValueError(f"{name} must hold no negative ids, got {values.min()}")
-    return ids
+def _on_ids(run: Filter, window: Window, form: Form, backend: ModuleType) -> Prepared:
+    filtered = into_new(run, form.dtype, backend)
+
+    def on_flat(ids: Array) -> Array:
+        """With every kind of background as plain 0, the ids' bits are in the ids' order."""
+        if ids.dtype.kind == "f":
+            ids = np.where(np.isnan(ids) | (ids == 0), ids.dtype.type(0), ids)
+        _refuse_negative("labels", ids)
+        return filtered(ids)
+
+    return on_whole(on_flat, window.arrangement.order, form.shape, form, backend)
+
+
+def _refuse_negative(name: str, ids: Array) -> None:
+    if ids.size and ids.dtype.kind in "if" and not ids.min() >= 0:
+        raise ValueError(f"{name} must hold no negative ids, got {ids.min()}")

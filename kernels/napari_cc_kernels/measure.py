@@ -84,7 +84,7 @@ def measure(
         return table_of(request, found, fields, tally)
 
     per_pixel = _GROUP_ONE_PIXEL + (not request.is_basic) * _VISIT_ONE_PIXEL * (1 + len(images))
-    return dispatch(work, labels, device, run_by_run("Measuring", labels, layout, 0, per_pixel))
+    return dispatch(work, labels, device, run_by_run("Measuring", layout, 0, per_pixel))
 
 
 def find_by_id(

@@ -7,20 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from .calling.arrays import accept, elementwise
+from .calling.arrays import accept, elementwise, to_backend
 from .calling.axes import Axes
 from .calling.demand import Demand
-from .calling.devices import checked_device, dispatch
+from .calling.devices import dispatcher
 from .calling.lazy import chunked, is_lazy
+from .calling.prepared import Form, Prepared, on_whole, prepared
 from .common.per_pixel import subtract
-from .common.types import Array
-from .plans.sweeps import extreme, sweeping_work
-from .plans.window import Window, fit_window
+from .common.types import Array, Filter
+from .plans.filters import extreme, in_slabs, in_turn, into_new
+from .plans.stencils import sweeping_work
+from .plans.window import Cells, Window, cells_of, fit_window
 from .quantized import Quantized
 
 Anchor = int | Sequence[int] | None
 #: The filters to apply in turn, each as whether it takes the maximum. A second one is mirrored.
 Chain = tuple[bool, ...]
+#: The result is the first, less the second if there is one.
+Terms = tuple[Chain, ...]
 
 _SUBTRACT_ONE_BYTE = 0.05  # nanoseconds, roughly
 _IMAGE: Chain = ()
@@ -73,8 +77,8 @@ def erode(
     >>> erode([5, 3, 8, 9, 7], [1, 1, 1])
     array([3, 3, 3, 7, 7])
     """
-    options = (footprint, anchor, iterations, border, border_value, axes)
-    return _apply([_EROSION], image, options, device)
+    options = (anchor, iterations, border, border_value, axes, device)
+    return _apply((_EROSION,), image, footprint, options)
 
 
 def dilate(
@@ -97,8 +101,8 @@ def dilate(
     >>> dilate([0, 0, 7, 0, 0], [1, 1])
     array([0, 0, 7, 7, 0])
     """
-    options = (footprint, anchor, iterations, border, border_value, axes)
-    return _apply([_DILATION], image, options, device)
+    options = (anchor, iterations, border, border_value, axes, device)
+    return _apply((_DILATION,), image, footprint, options)
 
 
 def opening(
@@ -121,8 +125,8 @@ def opening(
     >>> opening([9, 0, 5, 5, 0], [1, 1], border_value=0)
     array([0, 0, 5, 5, 0])
     """
-    options = (footprint, anchor, iterations, border, border_value, axes)
-    return _apply([_OPENING], image, options, device)
+    options = (anchor, iterations, border, border_value, axes, device)
+    return _apply((_OPENING,), image, footprint, options)
 
 
 def closing(
@@ -145,8 +149,8 @@ def closing(
     >>> closing([0, 0, 5, 0, 5, 0, 0], [1, 1])
     array([0, 0, 5, 5, 5, 0, 0])
     """
-    options = (footprint, anchor, iterations, border, border_value, axes)
-    return _apply([_CLOSING], image, options, device)
+    options = (anchor, iterations, border, border_value, axes, device)
+    return _apply((_CLOSING,), image, footprint, options)
 
 
 def gradient(
@@ -170,8 +174,8 @@ def gradient(
     >>> gradient(np.int8([-100, 100, 100, 100]), [1, 1, 1])
     array([200, 200,   0,   0], dtype=int16)
     """
-    options = (footprint, anchor, iterations, border, border_value, axes)
-    return _apply([_DILATION, _EROSION], image, options, device)
+    options = (anchor, iterations, border, border_value, axes, device)
+    return _apply((_DILATION, _EROSION), image, footprint, options)
 
 
 def white_tophat(
@@ -195,8 +199,8 @@ def white_tophat(
     >>> white_tophat(np.uint8([3, 3, 9, 3, 3]), [1, 1, 1])
     array([0, 0, 6, 0, 0], dtype=uint8)
     """
-    options = (footprint, anchor, iterations, border, border_value, axes)
-    return _apply([_IMAGE, _OPENING], image, options, device)
+    options = (anchor, iterations, border, border_value, axes, device)
+    return _apply((_IMAGE, _OPENING), image, footprint, options)
 
 
 def black_tophat(
@@ -220,65 +224,87 @@ def black_tophat(
     >>> black_tophat(np.uint8([9, 9, 3, 9, 9]), [1, 1, 1])
     array([0, 0, 6, 0, 0], dtype=uint8)
     """
-    options = (footprint, anchor, iterations, border, border_value, axes)
-    return _apply([_CLOSING, _IMAGE], image, options, device)
+    options = (anchor, iterations, border, border_value, axes, device)
+    return _apply((_CLOSING, _IMAGE), image, footprint, options)
 
 
-def _apply(terms: list[Chain], image: Any, options: tuple[Any, ...], device: str) -> Array:
-    """The first of `terms`, less the second if there is one."""
+def _apply(terms: Terms, image: Any, footprint: object, options: tuple[Any, ...]) -> Array:
     if isinstance(image, Quantized):
-        return _apply_to_codes(terms, image, options, device)
+        return _apply_to_codes(terms, image, footprint, options)
     image = accept(image, "image")
-    window = fit_window(image, *options)
     if is_lazy(image):
-        on_block = partial(_apply, terms, device=checked_device(device))
-        return chunked("windows").filtered(on_block, image, options, window, max(map(len, terms)))
-
-    def work(backend: ModuleType) -> Array:
-        flat = window.arrangement.flatten(image, backend)
-        result, *others = (_chain(flat, chain, window, backend) for chain in terms)
-        if others:
-            result = _difference(result, others[0], terms.index(max(terms)), backend)
-        return window.arrangement.restore(result, image)
-
-    filters = sum(map(len, terms))
-    scratch = image.nbytes * (filters > 1 or window.iterations > 1)
-    demand = Demand("Filtering", image.nbytes, scratch, filters * sweeping_work(image, window))
-    return dispatch(work, image, device, demand)
+        depth = max(map(len, terms))
+        return chunked("windows").filtered(partial(_apply, terms), image, footprint, options, depth)
+    return prepared(_prepare, image, options, cells_of(footprint), terms)(image)
 
 
 def _apply_to_codes(
-    terms: list[Chain], image: Quantized, options: tuple[Any, ...], device: str
+    terms: Terms, image: Quantized, footprint: object, options: tuple[Any, ...]
 ) -> Quantized:
-    *others, border_value, axes = options
+    *others, border_value, axes, device = options
     codes = None if border_value is None else image.codes_of("border_value", border_value)
     if image.scale < 0:  # the largest code is the least value
-        terms = [tuple(not maximum for maximum in chain) for chain in reversed(terms)]
-    values = _apply(terms, image.values, (*others, codes, axes), device)
+        terms = tuple(tuple(not maximum for maximum in chain) for chain in reversed(terms))
+    values = _apply(terms, image.values, footprint, (*others, codes, axes, device))
     if len(terms) == 1:
         return Quantized(values, image.scale, image.zero_point)
     return Quantized(values, abs(image.scale), 0)
 
 
-def _chain(image: Array, chain: Chain, window: Window, backend: ModuleType) -> Array:
-    for index, maximum in enumerate(chain):
-        window = window._replace(footprint=window.footprint.mirrored()) if index else window
-        image = extreme(image, window, maximum, backend)
-    return image
+def _prepare(form: Form, options: tuple[Any, ...], cells: Cells, terms: Terms) -> Prepared:
+    window, dtype, filters = fit_window(form, cells, options[:-1]), form.dtype, sum(map(len, terms))
+    holds_more, depth = filters > 1 or window.iterations > 1, max(map(len, terms))
+    made = dtype
+    if len(terms) > 1 and dtype.kind == "i":
+        made = np.dtype(f"i{2 * dtype.itemsize}" if dtype.itemsize < 8 else "u8")
+
+    def on(backend: ModuleType) -> Prepared:
+        build = partial(_combined, terms, dtype, backend)
+        run = in_slabs(build, window, depth, dtype, backend) if holds_more else build(window)
+        return on_whole(
+            into_new(run, made, backend), window.arrangement.order, form.shape, form, backend
+        )
+
+    output, work = form.size * made.itemsize, filters * sweeping_work(window, dtype)
+    demand = Demand("Filtering", output, form.nbytes * holds_more, work)
+    return dispatcher(on, form, options[-1], demand)
 
 
-def _difference(a: Array, b: Array, spare: int, backend: ModuleType) -> Array:
-    """`a - b` without wrapping. Operand number `spare` is ours to overwrite."""
-    kind, size = a.dtype.kind, a.dtype.itemsize
-    if kind == "i" and size < 8:
-        wider = np.dtype(f"i{2 * size}")
-        return elementwise(lambda a, b: a.astype(wider) - b, np.empty_like(a, wider), a, b)
-    result = (a, b)[spare]
-    if kind == "b":
-        return elementwise(lambda a, b: np.logical_and(a, np.logical_not(b)), result, a, b)
-    if kind == "f":
-        return elementwise(np.errstate(all="ignore")(np.subtract), result, a, b)
-    # The difference of two int64 always fits uint64, where their wrapped difference is exact.
-    arguments = (result, (b, a)[spare], bool(spare))
-    backend.pixelwise.for_each(subtract, len(a), arguments, _SUBTRACT_ONE_BYTE * size)
-    return result.view(f"u{size}")
+def _combined(terms: Terms, dtype: np.dtype, backend: ModuleType, window: Window) -> Filter:
+    def chained(chain: Chain) -> Filter:
+        windows = (window, window.mirrored()) if len(chain) > 1 else (window,)
+        steps = [
+            extreme(w, dtype, maximum, backend) for w, maximum in zip(windows, chain, strict=True)
+        ]
+        return in_turn(steps)
+
+    if len(terms) == 1:
+        return chained(terms[0])
+    reverse = terms[0] == _IMAGE  # the other term is then the one to make in the result
+    first, second = terms[::-1] if reverse else terms
+    make_own, make_other = (
+        chained(first),
+        into_new(chained(second), dtype, backend) if second else None,
+    )
+
+    def difference(image: Array, result: Array) -> bool:
+        own = result.view(dtype) if result.itemsize == dtype.itemsize else np.empty_like(image)
+        make_own(image, own)
+        _subtract(own, make_other(image) if make_other else image, reverse, result, backend)
+        return True
+
+    return difference
+
+
+def _subtract(own: Array, other: Array, reverse: bool, result: Array, backend: ModuleType) -> None:
+    """`own - other` or the `reverse`, without wrapping. `own` is the result, if as wide."""
+    kind, (a, b) = own.dtype.kind, (other, own) if reverse else (own, other)
+    if result.itemsize > own.itemsize:
+        elementwise(lambda a, b: a.astype(result.dtype) - b, result, a, b)
+    elif kind == "b":
+        elementwise(lambda a, b: np.logical_and(a, np.logical_not(b)), result, a, b)
+    elif kind == "f":
+        elementwise(np.errstate(all="ignore")(np.subtract), result, a, b)
+    else:  # the difference of two int64 always fits uint64, where their wrapped difference is exact
+        arguments = (own, to_backend(other, backend), reverse)
+        backend.pixelwise.for_each(subtract, len(own), arguments, _SUBTRACT_ONE_BYTE * own.itemsize)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import napari_cc as cc
-from napari_cc_kernels.plans import sweeps
+from napari_cc_kernels.calling.prepared import forget_plans
+from napari_cc_kernels.plans import filters
 from tests import oracles
 from tests.conftest import SIMULATED
 from tests.strategies import DTYPES, extreme_values, grey, layouts, shapes_and_axes, windows
@@ -37,9 +38,6 @@ def small_tiles(monkeypatch, many_threads, device):
         monkeypatch.setattr(backend, "_TILE_BYTES", 1500)
     else:
         monkeypatch.setattr(backend, "most_shared_bytes", lambda: 800 if SIMULATED else 12_000)
-    backend._schedule.cache_clear()
-    yield
-    backend._schedule.cache_clear()
 
 
 @pytest.mark.usefixtures("small_tiles")
@@ -75,8 +73,8 @@ def test_three_by_three_on_rows_of_whole_words(device, dtype, border):
 @pytest.mark.usefixtures("small_tiles")
 @given(data=st.data(), geometry=shapes_and_axes(), value=st.sampled_from([255, 1, 77]))
 def test_uint8_masks_with_or_without_a_stray_value(device, monkeypatch, data, geometry, value):
-    monkeypatch.setattr(sweeps, "_WORTH_SAMPLING", 0)
-    monkeypatch.setattr(sweeps, "_SAMPLES", 3)
+    monkeypatch.setattr(filters, "_WORTH_SAMPLING", 0)
+    monkeypatch.setattr(filters, "_SAMPLES", 3)
     monkeypatch.setattr(f"napari_cc_kernels.{device}.morphology.WORTH_PACKING", 0)
     image = data.draw(grey(geometry[0], "?")) * np.uint8(value)
     if data.draw(st.booleans()):
@@ -85,6 +83,37 @@ def test_uint8_masks_with_or_without_a_stray_value(device, monkeypatch, data, ge
     for maximum, operation in enumerate([cc.erode, cc.dilate]):
         result = operation(image, footprint, device=device, **options)
         assert_same(result, oracles.extreme(image, footprint, maximum, **options))
+
+
+@pytest.fixture
+def thin_slabs(monkeypatch, device):
+    """Cut even tiny images into slabs, however much those overlap."""
+    monkeypatch.setattr(f"napari_cc_kernels.{device}.morphology.WORTH_SLABS", 1)
+    monkeypatch.setattr(filters, "_MOST_OVERLAP", np.inf)
+
+
+@pytest.mark.usefixtures("thin_slabs")
+@given(data=st.data(), geometry=shapes_and_axes(), dtype=st.sampled_from(["?", "u1", "i2", "f4"]))
+def test_slabs_have_no_seams(device, data, geometry, dtype):
+    image = data.draw(grey(geometry[0], dtype))
+    footprint, options = data.draw(windows(*geometry, extreme_values(dtype)))
+    opened = oracles.two_steps(image, footprint, False, **options)
+    assert_same(cc.opening(image, footprint, device=device, **options), opened)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("shape", [(1031, 1033), (5, 499, 501), (530, 45, 47)])
+@pytest.mark.parametrize("operation", [*OPERATIONS, cc.erode_labels])
+def test_slabs_equal_the_whole(device, monkeypatch, shape, operation):
+    image = np.random.default_rng(0).integers(1, 30, shape, np.uint8).clip(0, 3)
+    footprint = cc.footprint("cross", 1, ndim=3 if shape[0] == 530 else 2)
+    options = {"axes": range(-footprint.ndim, 0), "iterations": 2, "device": device}
+    results = []
+    for least in (1, np.inf):
+        forget_plans()
+        monkeypatch.setattr(f"napari_cc_kernels.{device}.morphology.WORTH_SLABS", least)
+        results.append(operation(image, footprint, **options))
+    assert_same(*results)
 
 
 @given(data=st.data(), geometry=shapes_and_axes(), dtype=st.sampled_from(DTYPES))

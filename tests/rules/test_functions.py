@@ -70,11 +70,10 @@ def test_four_axes_are_not_guessed(name):
 
 
 @pytest.fixture
-def broken_gpu(monkeypatch):
+def broken_gpu(monkeypatch, gpu_looks_faster):
     """It looks worth using, and then fails."""
     monkeypatch.setitem(sys.modules, "cupy", None)
     monkeypatch.setattr(cuda.device, "arrays", cuda.device.arrays.__wrapped__)
-    monkeypatch.setattr(devices, "_gpu_is_faster", lambda source, demand: True)
     monkeypatch.setattr(devices, "_cuda_failed", False)
     monkeypatch.setattr(devices, "_reported", set())
 
@@ -92,9 +91,8 @@ def test_without_a_working_gpu(call):
 
 @pytest.mark.gpu
 @pytest.mark.cuda
-def test_a_gpu_that_fills_up_at_any_step(call, monkeypatch):
+def test_a_gpu_that_fills_up_at_any_step(call, monkeypatch, gpu_looks_faster):
     cupy, expected = pytest.importorskip("cupy"), call(LARGER, device="cpu")
-    monkeypatch.setattr(devices, "_gpu_is_faster", lambda source, demand: True)
     allocate, asked = cupy.get_default_memory_pool().malloc, []
 
     def running_out(size):

@@ -16,6 +16,7 @@ from .arguments import as_dtype, is_integer
 from .lazy import as_dask, chunked, is_lazy
 
 _DLPACK_GPU = (2, 13)  # CUDA and CUDA managed memory
+_ON_HOST = (np.ndarray, np.generic, int)
 _PIXEL_TYPES = "bool, an integer type, float16, float32 or float64"
 
 
@@ -76,6 +77,11 @@ def on_gpu(array: Array) -> bool:
     return not isinstance(array, np.ndarray) and not is_lazy(array)
 
 
+def library_of(backend: ModuleType) -> Any:
+    """NumPy or CuPy."""
+    return cuda.device.arrays() if backend.ON_GPU else np
+
+
 def to_backend(array: Array, backend: ModuleType) -> Array:
     """Return `array` where `backend` works: contiguous, aligned and in native byte order."""
     if on_gpu(array):
@@ -89,7 +95,7 @@ def to_backend(array: Array, backend: ModuleType) -> Array:
 
 def to_host(array: Array) -> np.ndarray:
     """Loads a lazy array, if it fits."""
-    if isinstance(array, np.ndarray | np.generic | int):
+    if isinstance(array, _ON_HOST):
         return array  # type: ignore[return-value]
     if is_lazy(array):
         memory.require(2 * array.nbytes, "Loading", array.shape, chunked=True)

@@ -1,6 +1,7 @@
 """What a call will take, roughly: enough to choose a device and to refuse the impossible."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,20 +25,18 @@ class Demand(NamedTuple):
     #: The most that the input's content can add to that, and the part of it that this input does.
     #: `share` is only called when the answer matters.
     more_work: float = 0
-    share: Callable[[], float] = lambda: 1.0
+    share: Callable[[Array], float] = lambda source: 1.0
     #: The bytes of the input that a GPU would need, if not all.
     upload: Callable[[], int] | None = None
 
 
-def run_by_run(
-    purpose: str, image: Array, layout: Layout, output: int, per_pixel: float = 0.2
-) -> Demand:
+def run_by_run(purpose: str, layout: Layout, output: int, per_pixel: float = 0.2) -> Demand:
     """The demand of an operation whose cost follows the number of runs."""
-    size, density = image.size, lambda: _run_density(image, layout)
+    size, density = layout.grid.size, partial(_run_density, layout)
     return Demand(purpose, output, size // 2, size * per_pixel, size * _ONE_RUN, density)
 
 
-def _run_density(image: np.ndarray, layout: Layout) -> float:
+def _run_density(layout: Layout, image: np.ndarray) -> float:
     """Runs for each pixel, from short stretches at scattered places."""
     pixels = image if layout.order is None else image.transpose(layout.order)
     step = int(image.size / (_STRETCHES + 0.618))  # the fraction spreads them across the rows

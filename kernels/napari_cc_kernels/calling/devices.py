@@ -16,6 +16,7 @@ from . import memory
 from .arguments import choice
 from .arrays import on_gpu, to_backend
 from .demand import Demand
+from .prepared import Form, Prepared, forget_plans
 
 Result = TypeVar("Result")
 
@@ -59,6 +60,29 @@ def dispatch(
     return work(cpu)
 
 
+def dispatcher(
+    prepare: Callable[[ModuleType], Prepared], form: Form, device: object, demand: Demand
+) -> Prepared:
+    """`dispatch` for any image of a `form`, to what `prepare(backend)` gives once for each."""
+    device = checked_device(device)
+    is_light = device == "auto" and not form.on_gpu and demand.work + demand.more_work < _CUDA_CALL
+    is_small = form.nbytes + demand.output + demand.scratch <= memory.ALWAYS_FITS
+    if is_small and (is_light or device == "cpu"):
+        return prepare(cpu)
+    ready: dict[int | None, Prepared] = {}
+
+    def work(image: Array, backend: ModuleType) -> object:
+        gpu = cuda.device.current() if backend.ON_GPU else None
+        if gpu not in ready:
+            run = prepare(backend)
+            if backend.ON_GPU:
+                cuda.device.wait()  # other threads will use its uploads on their own streams
+            ready[gpu] = run
+        return ready[gpu](image)
+
+    return lambda image: dispatch(partial(work, image), image, device, demand)
+
+
 def to_gpu(array: Array) -> Array:
     """Upload a host array, with the errors of ``device="cuda"``."""
     return dispatch(partial(to_backend, array), array, "cuda", Demand("Uploading", 0, 0, 0))
@@ -70,6 +94,7 @@ def release_memory() -> None:
     That includes all of CuPy's memory pool that no array is using.
     """
     if _cuda_started:
+        forget_plans()
         cuda.transfer.drop_buffers()
         cuda.device.trim_pool(0)
 
@@ -91,7 +116,7 @@ def _gpu_is_faster(source: Array, demand: Demand) -> bool:
     least = break_even(demand.output + (demand.upload() if demand.upload else source.nbytes))
     if most <= least or demand.work > least:
         return most > least
-    return demand.work + demand.more_work * demand.share() > least
+    return demand.work + demand.more_work * demand.share(source) > least
 
 
 def _has_cupy() -> bool:

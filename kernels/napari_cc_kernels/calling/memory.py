@@ -5,12 +5,12 @@ import psutil
 from ..common.errors import TooLargeError
 
 #: Smaller requests are not worth the system call.
-_ALWAYS_FITS = 2**28
+ALWAYS_FITS = 2**28
 
 
 def require(size: int, purpose: str, shape: tuple[int, ...], *, chunked: bool = False) -> None:
     """Raise `TooLargeError` unless the host has `size` bytes to spare."""
-    if size > _ALWAYS_FITS and size > (free := psutil.virtual_memory().available):
+    if size > ALWAYS_FITS and size > (free := psutil.virtual_memory().available):
         limit = f"{free / 2**30:,.1f} GiB of memory is free"
         raise too_large(size, purpose, shape, limit, chunked=chunked)
 

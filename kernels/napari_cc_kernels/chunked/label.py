@@ -59,7 +59,7 @@ class Touching(NamedTuple):
             return work(backend, pieces, layout)
 
         return dispatch(
-            connect, chunk, self.device, run_by_run("Labelling", chunk, layout, 4 * chunk.size)
+            connect, chunk, self.device, run_by_run("Labelling", layout, 4 * chunk.size)
         )
 
     def paint(self, values: np.ndarray, chunk: Array) -> Array:
@@ -84,11 +84,9 @@ class _Chunk(NamedTuple):
     faces: dict[tuple[int, int], _Face]  # by axis, and 0 or -1 for its end
 
 
-def label(
-    image: da.Array, plan: Plan, properties: frozenset[str] | None, device: str
-) -> tuple[da.Array, Any]:
+def label(image: da.Array, plan: Plan) -> tuple[da.Array, Any]:
     """The labels are lazy. Their table, if asked for, is computed now."""
-    layout = plan.layout
+    layout, properties, device = plan.layout, plan.properties, plan.device
     dtype = plan.dtype or label_dtype(None, image.size)
     touching = Touching(layout.spatial, plan.steps, plan.by_value, device)
     found = Once(partial(components, image, touching, plan.compact))

@@ -87,7 +87,7 @@ def _measure_block(
             found = found._replace(labels=layout.stack(block, backend))
         return part_of(figures_of(request, found, tally), request, around.outer, whole)
 
-    return dispatch(work, block, device, run_by_run("Measuring", block, layout, 0))
+    return dispatch(work, block, device, run_by_run("Measuring", layout, 0))
 
 
 def repainted(

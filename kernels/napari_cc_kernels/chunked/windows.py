@@ -9,24 +9,26 @@ import dask.array as da
 import numpy as np
 
 from ..calling.axes import spatial_axes
+from ..calling.prepared import Form
 from ..common.borders import WRAP
 from ..common.regions import Region
 from ..common.types import Array
-from ..plans.window import Window
+from ..plans.window import cells_of, fit_window
 from .blocks import with_halo
 
 
 def filtered(
     operation: Callable[..., Array],
     image: da.Array,
+    footprint: object,
     options: tuple[Any, ...],
-    window: Window,
     passes: int,
 ) -> da.Array:
-    """`operation(block, options)` on each chunk, with `passes` filters in each iteration."""
-    *others, constants, axes = copy.deepcopy(options)  # the caller may reuse its footprint
-    spatial, footprint = spatial_axes(axes, image.ndim), window.footprint
-    sides = [max(at, n - 1 - at) for at, n in zip(footprint.anchor, footprint.shape, strict=True)]
+    """`operation(block, footprint, options)` on each chunk, with `passes` filters an iteration."""
+    bits, shape = cells_of(footprint)
+    window = fit_window(Form.of(image), (bits, shape), options[:5])
+    anchor, iterations, border, constants, axes, *rest = options
+    spatial, sides = spatial_axes(axes, image.ndim), window.footprint.reach
     reach = {
         axis: sides[slot] * passes * window.iterations
         for axis, slot in zip(spatial, window.arrangement.slots, strict=True)
@@ -34,20 +36,19 @@ def filtered(
     if window.constants is not None and window.constants.size > 1:
         lengths = [n for axis, n in enumerate(image.shape) if axis not in spatial]
         constants = np.broadcast_to(np.array(constants, image.dtype), lengths)
-    on_block = partial(_on_block, operation, tuple(others), constants, spatial)
-    empty = (slice(0, 0),) * image.ndim
-    dtype = on_block(np.empty((0,) * image.ndim, image.dtype), empty).dtype
+    own = copy.deepcopy(
+        (anchor, iterations, border, constants, spatial, *rest)
+    )  # the caller may reuse them
+    on_block = partial(_on_block, operation, np.frombuffer(bits, bool).reshape(shape), own)
+    none, nowhere = np.empty((0,) * image.ndim, image.dtype), (slice(0, 0),) * image.ndim
+    dtype = on_block(none, nowhere).dtype
     return with_halo(on_block, image, reach, dtype, window.border == WRAP)
 
 
 def _on_block(
-    operation: Callable[..., Array],
-    others: tuple,
-    constants: Any,
-    axes: tuple[int, ...],
-    block: Array,
-    region: Region,
+    operation: Callable[..., Array], cells: np.ndarray, options: tuple, block: Array, region: Region
 ) -> Array:
+    anchor, iterations, border, constants, axes, *rest = options
     if np.size(constants) > 1:
         constants = constants[tuple(part for axis, part in enumerate(region) if axis not in axes)]
-    return operation(block, (*others, constants, axes))
+    return operation(block, cells, (anchor, iterations, border, constants, axes, *rest))

@@ -1,15 +1,25 @@
 """Scalar arithmetic that gives the same bits on the CPU and on CUDA."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import intrinsic, overload
 
 from .jitable import jitable
-from .types import Array
+from .types import Array, Grid
 
 #: What a pixel adds to a sum. A bool may be any byte but 0, so it is read as uint8 and tested.
 VALUE, SQUARE, TRUTH = range(3)
+
+
+class Summing(NamedTuple):
+    """An integral image, whose integers wrap around."""
+
+    grid: Grid
+    padded: Grid  # the table's; where it is longer on an axis, its first place there gets 0
+    kind: int
+    pixels: np.dtype
+    sums: np.dtype
 
 
 def cast(array: Array, value: Any) -> Any:
@@ -48,9 +58,14 @@ def term(sums: Array, pixel: Any, kind: int) -> Any:
     return cast(sums, value * value) if kind == SQUARE else value
 
 
-def summable(pixels: Array, squared: bool) -> tuple[Array, int]:
-    """Contiguous `pixels` in a dtype that kernels can add up, and the kind of their terms."""
-    if pixels.dtype.kind == "b":
-        return pixels.view(np.uint8), TRUTH
-    widened = pixels.astype(np.float32) if pixels.dtype == np.float16 else pixels
-    return widened, SQUARE if squared else VALUE
+def summed_as(dtype: np.dtype, squared: bool) -> tuple[np.dtype, int]:
+    """The dtype in which kernels read pixels to add them up, and the kind of their terms."""
+    if dtype.kind == "b":
+        return np.dtype(np.uint8), TRUTH
+    return np.dtype(np.float32) if dtype == np.float16 else dtype, SQUARE if squared else VALUE
+
+
+def summable(pixels: Array) -> Array:
+    """Contiguous `pixels` in the dtype of `summed_as`."""
+    dtype = summed_as(pixels.dtype, False)[0]
+    return pixels.view(dtype) if dtype.itemsize == pixels.itemsize else pixels.astype(dtype)

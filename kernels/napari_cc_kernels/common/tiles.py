@@ -4,7 +4,7 @@ A tile is gathered with its halo into a flat buffer, so that a shift in (z, y, x
 a stage is one flat loop. What such a loop computes past the end of a row is never used.
 """
 
-import math
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from .bits import divide
 from .borders import OUTSIDE, source_index
 from .jitable import jitable
+from .keys import Coding
 from .planner import Program
 from .types import Array, Grid
 
@@ -20,6 +21,7 @@ Triple = tuple[int, int, int]
 
 #: Tiles outgrow fast memory rather than spend more than this on their halos.
 _MOST_OVERHEAD = 3.0
+_ROUND_ROWS = 32
 
 
 class Machine(NamedTuple):
@@ -27,22 +29,29 @@ class Machine(NamedTuple):
 
     pixels_per_cell: int
     cell_bits: int
-    budget: int  # cells of fast memory for all buffers
     alignment: int  # of rows, in cells
     slack: int  # cells that a stage may run over
     row_cost: int  # of starting a row, in cells
 
 
-class Sweep(NamedTuple):
-    """One minimum filter over an image whose rows interleave `step` channels."""
+class Stencil(NamedTuple):
+    """A footprint, planned."""
 
+    program: Program
+    reach: Triple  # its size less 1
+    anchor: Triple
+    is_box: bool
+
+
+class Sweep(NamedTuple):
+    """One minimum filter over the keys of an image whose rows interleave `step` channels."""
+
+    stencil: Stencil
     grid: Grid
     step: int
     border: int
-    program: Program
-    reach: Triple  # the footprint's size less 1
-    anchor: Triple
-    is_box: bool
+    coding: Coding
+    constants: np.ndarray  # see `pixel_at`; unsigned, and as wide as the pixels
 
 
 class Tiling(NamedTuple):
@@ -91,21 +100,32 @@ class Tile(NamedTuple):
     unused: int  # cells by which it is shorter than a full tile
 
 
-def schedule(sweep: Sweep, machine: Machine) -> Schedule:
-    grid, stretch = sweep.grid, np.array([1, 1, sweep.step])
-    halo = (stretch * sweep.reach).tolist()
-    size = _tile_size(grid, halo, machine, machine.budget // sweep.program.buffers - machine.slack)
+def schedule(sweep: Sweep, machine: Machine, budget: int) -> Schedule:
+    """`budget` is the cells of fast memory for all of a tile's buffers."""
+    grid, step, program = sweep.grid, sweep.step, sweep.stencil.program
+    halo, anchor = ((z, y, x * step) for z, y, x in (sweep.stencil.reach, sweep.stencil.anchor))
+    size = _tile_size(grid, halo, machine, budget // program.buffers - machine.slack)
+    stages, taps, cells, *buffers = _laid_out(program, step, size, halo, machine)
+    tiling = Tiling._make((*grid[1:], step, sweep.border, *size, *halo, *anchor, *buffers))
+    return Schedule(tiling, stages, taps, cells, grid.frames * _tiles_in_frame(grid, size))
+
+
+@lru_cache(maxsize=256)
+def _laid_out(
+    program: Program, step: int, size: Triple, halo: Triple, machine: Machine
+) -> tuple[np.ndarray, np.ndarray, int, int, int]:
+    """A `Schedule`'s stages, taps and cells, and a `Tiling`'s pitch and result."""
     pitch = _pitch(size[2] + halo[2], machine)
     rows = size[1] + halo[1]
     spacing = (size[0] + halo[0]) * rows * pitch + machine.slack
-    strides = np.array([rows * pitch, pitch, 0]) * machine.pixels_per_cell + [0, 0, sweep.step]
+    strides = np.array([rows * pitch, pitch, 0]) * machine.pixels_per_cell + [0, 0, step]
 
     # Working backwards, find the stretch of each buffer that later stages read.
-    result = sweep.program.stages[-1].target
+    result = program.stages[-1].target
     needed = {result: (0, ((size[0] - 1) * rows + size[1] - 1) * pitch + _cells(size[2], machine))}
     stages: list[tuple[int, ...]] = []
     taps, count = [], 0
-    for stage in reversed(sweep.program.stages):
+    for stage in reversed(program.stages):
         start, stop = needed[stage.target] if stage.keeps else needed.pop(stage.target)
         cells, pixels = np.divmod(stage.shifts @ strides, machine.pixels_per_cell)
         reads = (start + cells.min(), stop + (cells + (pixels > 0)).max())
@@ -118,15 +138,11 @@ def schedule(sweep: Sweep, machine: Machine) -> Schedule:
         stages.insert(0, (stage.target * spacing, start, stop, count, count + len(own)))
         taps += own
         count += len(own)
+    return np.array(stages), np.array(taps), program.buffers * spacing, pitch, result * spacing
 
-    anchor = (stretch * sweep.anchor).tolist()
-    tiling = Tiling._make(
-        (*grid[1:], sweep.step, sweep.border, *size, *halo, *anchor, pitch, result * spacing)
-    )
-    tiles = grid.frames * math.prod(-(-n // t) for n, t in zip(grid[1:], size, strict=True))
-    return Schedule(
-        tiling, np.array(stages), np.array(taps), sweep.program.buffers * spacing, tiles
-    )
+
+def _tiles_in_frame(grid: Grid, size: Triple) -> int:
+    return -(-grid.depth // size[0]) * -(-grid.height // size[1]) * -(-grid.width // size[2])
 
 
 def _cells(pixels: int, machine: Machine) -> int:
@@ -137,23 +153,31 @@ def _pitch(pixels: int, machine: Machine) -> int:
     return -(-_cells(pixels, machine) // machine.alignment) * machine.alignment
 
 
-def _tile_size(grid: Grid, halo: list[int], machine: Machine, room: int) -> Triple:
+@lru_cache(maxsize=64)
+def _tile_size(grid: Grid, halo: Triple, machine: Machine, room: int) -> Triple:
     """The tile with the least work in all that fits `room` cells, or failing that a larger room."""
+    unit = machine.pixels_per_cell * machine.alignment
+    spare = _cells(halo[2], machine) * machine.pixels_per_cell
+
+    def filling(width: int) -> int:
+        """The next width that fills whole aligned rows, together with the halo."""
+        return -(-(width + spare) // unit) * unit - spare
+
+    # A small frame is one tile. Spare rows cost no time, and let many shapes share a layout.
+    height = grid.height if grid.depth > 1 else -(-grid.height // _ROUND_ROWS) * _ROUND_ROWS
+    if (grid.depth + halo[0]) * (height + halo[1]) * _pitch(grid.width + spare, machine) <= room:
+        return grid.depth, height, filling(grid.width)
 
     def even_parts(length: int, multiple: int) -> set[int]:
         counts = np.unique(np.geomspace(1, length, 2 * length.bit_length()).astype(int)).tolist()
         return {-(-length // (count * multiple)) * multiple for count in counts}
 
     def work(size: Triple) -> int:
-        count = math.prod(-(-n // t) for n, t in zip(grid[1:], size, strict=True))
-        rows = (size[0] + halo[0]) * (size[1] + halo[1])
-        return count * rows * (_pitch(size[2] + halo[2], machine) + machine.row_cost)
+        rows = _tiles_in_frame(grid, size) * (size[0] + halo[0]) * (size[1] + halo[1])
+        return rows * (_pitch(size[2] + halo[2], machine) + machine.row_cost)
 
-    # Widths that fill whole aligned rows together with the halo, and even parts of the image's.
-    unit = machine.pixels_per_cell * machine.alignment
-    spare = _cells(halo[2], machine) * machine.pixels_per_cell
     widths = even_parts(grid.width, machine.pixels_per_cell)
-    widths |= {-(-(width + spare) // unit) * unit - spare for width in widths}
+    widths |= set(map(filling, widths))
     acceptable = _MOST_OVERHEAD * work((grid.depth, grid.height, grid.width))
     while True:
         sizes = []

@@ -1,5 +1,6 @@
 """Type names shared by the operations and both back ends."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 #: A NumPy or CuPy array, or Numba's view of one inside a kernel.
@@ -7,6 +8,9 @@ Array: TypeAlias = Any
 
 #: 64 pixels of one row as a uint64, with the leftmost pixel in the lowest bit.
 Word: TypeAlias = Any
+
+#: Takes a flat image, and fills a flat result. False means that the image does not suit it.
+Filter: TypeAlias = Callable[[Array, Array], bool]
 
 
 class Grid(NamedTuple):

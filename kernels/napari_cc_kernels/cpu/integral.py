@@ -10,11 +10,11 @@ import numpy as np
 
 from ..common.bits import unsigned
 from ..common.jitable import jitable
-from ..common.numbers import SQUARE, TRUTH, VALUE, cast
-from ..common.types import Array, Grid
+from ..common.numbers import SQUARE, TRUTH, VALUE, Summing, cast
+from ..common.types import Array, Filter, Grid
 from . import simd
 from .crew import crew_for, part_of, share, threads_of
-from .jit import kernel
+from .jit import entry_point, flat_pair, kernel
 
 _WRITE_ONE_BYTE, _START_ONE_ROW = 0.04, 8  # nanoseconds, roughly
 _LANES = 16
@@ -29,26 +29,38 @@ class _Job(NamedTuple):
     padded: Grid
 
 
-def integrate(stack: Array, kind: int, table: Array) -> None:
-    """Fill `table` from `stack`, both (frames, depth, height, width). Integers wrap around.
-
-    Where the table is longer on an axis, its first place there gets 0.
-    """
-    frames, depth, height, width = stack.shape
-    crew = crew_for(table.nbytes * _WRITE_ONE_BYTE + frames * depth * height * _START_ONE_ROW)
-    threads = threads_of(crew)
+def prepare(summing: Summing) -> Filter:
+    (grid, padded, kind, pixels, sums), (frames, depth, height, width) = summing, summing.grid
+    cost = padded.size * sums.itemsize * _WRITE_ONE_BYTE + grid.rows * _START_ONE_ROW
+    threads = threads_of(crew_for(cost))
     bands = 1 if frames >= 4 * threads else min(threads, height)
-    halves = np.zeros((2 * (bands - 1), frames * depth, width + _APART), table.dtype)
-    columns = np.empty((min(threads // bands, frames) * bands, width + _APART), table.dtype)
-    job = _Job(stack.ravel(), Grid(*stack.shape), kind, table.ravel(), Grid(*table.shape))
-    _integrate(crew, job, halves, columns)
+    halves = (2 * (bands - 1), frames * depth, width + _APART)
+    columns = (min(threads // bands, frames) * bands, width + _APART)
+    plan, unused = (grid, kind, padded), np.empty((0, 0, 0), sums)
+    examples = (crew_for(0), *flat_pair(pixels, sums), plan, unused, np.empty((0, 0), sums))
+    run = entry_point(_integrate, (pixels, sums), *examples)
+
+    def integrate(image: Array, table: Array) -> bool:
+        above = np.zeros(halves, sums) if bands > 1 else unused
+        return run(crew_for(cost), image, table, plan, above, np.empty(columns, sums))
+
+    return integrate
 
 
 @kernel
-def _integrate(crew: Array, job: _Job, halves: Array, columns: Array) -> None:
+def _integrate(
+    crew: Array,
+    pixels: Array,
+    table: Array,
+    plan: tuple[Grid, int, Grid],
+    halves: Array,
+    columns: Array,
+) -> bool:
     """The last band has none below it, so the others are summed in halves, to use every thread."""
-    share(crew, _sum_columns, len(halves), (job.pixels, job.grid, job.kind, halves))
-    share(crew, _fill, len(columns), (job, halves, columns))
+    grid, kind, padded = plan
+    share(crew, _sum_columns, len(halves), (pixels, grid, kind, halves))
+    share(crew, _fill, len(columns), (_Job(pixels, grid, kind, table, padded), halves, columns))
+    return True
 
 
 @jitable

@@ -1,7 +1,7 @@
 """The decorator for CPU kernels."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numba
@@ -12,6 +12,8 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from ..common import compile_cache
 from ..common.jitable import Function
+
+_entry_points: dict[Hashable, Callable] = {}
 
 if hasattr(os, "register_at_fork"):  # or a child forked during a compilation could never compile
     os.register_at_fork(
@@ -32,6 +34,23 @@ def kernel(function: Function) -> Function:
     )
     dispatcher._cache = _KernelCache(function)
     return dispatcher
+
+
+def entry_point(function: Any, variant: Hashable, *examples: object) -> Callable:
+    """A kernel that no longer checks its arguments' types, which takes 2 of a call's 2.5 µs.
+
+    They must be those of `examples`, and `variant` must determine them. An array may have any
+    dtype of its example's width, and is read as the example's.
+    """
+    if (function, variant) not in _entry_points:
+        signature = tuple(map(function.typeof_pyval, examples))
+        _entry_points[function, variant] = function.compile(signature)
+    return _entry_points[function, variant]
+
+
+def flat_pair(source: np.dtype, result: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """Examples of a `Filter`'s arguments."""
+    return read_only(np.empty(0, source)), np.empty(0, result)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Minimum filters on the CPU: each thread gathers a tile, runs the program on it, and writes it."""
 
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,108 +21,113 @@ from ..common.tiles import (
     schedule,
     tile_at,
 )
-from ..common.types import Array
+from ..common.types import Array, Filter
 from . import simd
-from .crew import crew_for, part_of, shared, threads_of
-from .jit import read_only
+from .crew import crew_for, part_of, share, threads_of
+from .jit import entry_point, flat_pair, kernel
 
 _TILE_BYTES = 420_000  # for all of a tile's buffers: most of a core's L2 cache
 _LINE = 64  # bytes in a cache line
+_BLOCK = 256  # bytes that a stage takes at once: eight AVX2 registers
 _COPY_ONE_BYTE = 0.15  # nanoseconds, roughly
 #: The least `Program.cost` at which it pays to try a uint8 image as a mask.
 WORTH_PACKING = 0
+#: The bytes from which several filters in a row are run on a part of the image at a time.
+WORTH_SLABS = 2**20
+_WORD = np.dtype(np.uint64)
+
+#: A mask's value, and whether to give up at any other non-zero one.
+Mask = tuple[int, bool]
+_Job = tuple[Array, Schedule, Coding]
 
 
-def filter_values(image: Array, sweep: Sweep, coding: Coding, constants: Array) -> Array:
-    """Return the flat, unsigned `image` filtered by the minimum of its keys."""
-    result = np.empty_like(image)
-    _run(image, result, sweep, coding, constants, None)
-    return result
+class _Reading(NamedTuple):
+    image: Array
+    constants: Array
+    coding: Coding
+    outside: int  # the constant of the tile's frame, or of its first channel
 
 
-def filter_mask(
-    image: Array, sweep: Sweep, coding: Coding, constants: Array, value: int, check: bool
-) -> Array | None:
-    """The same for bytes that are 0 or `value`, packed. With `check`, None if some are not."""
-    result = np.empty_like(image)
-    return result if _run(image, result, sweep, coding, constants, (value, check)) else None
+def prepare(sweep: Sweep, mask: Mask | None) -> Filter:
+    """With a `mask`, the pixels are bytes that are 0 or its value, and are packed."""
+    bits = sweep.constants.dtype
+    cell, per_cell = (bits, 1) if mask is None else (_WORD, 64)
+    tap_cost = sweep.stencil.program.cost * (TAP_ONE_BYTE if mask is None else TAP_ONE_BYTE / 4)
+    cost = sweep.grid.size * bits.itemsize * (_COPY_ONE_BYTE + tap_cost)
+    threads = threads_of(crew_for(cost))
+    plan = _schedule(sweep, cell.itemsize, per_cell, threads)
+    job = (sweep.constants, plan, sweep.coding)
+    shape = (min(threads, plan.tiles), plan.cells + _LINE)
+    examples = (crew_for(0), *flat_pair(bits, bits), job, mask, np.empty((0, 0), cell))
+    run = entry_point(_filter, (bits, cell), *examples)
+    return lambda image, result: run(
+        crew_for(cost), image, result, job, mask, np.empty(shape, cell)
+    )
 
 
-def _run(
-    image: Array,
-    result: Array,
-    sweep: Sweep,
-    coding: Coding,
-    constants: Array,
-    mask: tuple[int, bool] | None,
-) -> bool:
-    image = read_only(image)
-    cell = image.dtype if mask is None else np.dtype(np.uint64)
-    tap_cost = sweep.program.cost * (TAP_ONE_BYTE if mask is None else TAP_ONE_BYTE / 4)
-    crew = crew_for(image.nbytes * (_COPY_ONE_BYTE + tap_cost))
-    plan = _schedule(sweep, cell.itemsize, mask is not None, threads_of(crew))
-    parts = min(threads_of(crew), plan.tiles)
-    scratch, strayed = np.empty((parts, plan.cells + _LINE), cell), np.zeros(1, np.bool_)
-    _filter_tiles(crew, parts, (image, constants), result, plan, coding, mask, scratch, strayed)
-    return not strayed[0]
-
-
-@lru_cache(maxsize=64)
-def _schedule(sweep: Sweep, cell_bytes: int, packed: bool, threads: int) -> Schedule:
-    per_cell = 64 if packed else 1
+def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int, threads: int) -> Schedule:
     budget = _TILE_BYTES // cell_bytes
     if threads > 1:  # at least a few tiles for each
-        share = sweep.grid.size // per_cell * sweep.program.buffers // (3 * threads)
-        budget = min(budget, max(share, budget // 8))
-    slack = (simd.BLOCK_BYTES + _LINE) // cell_bytes
-    alignment, row_cost = (1, 4) if packed else (32 // cell_bytes, 256 // cell_bytes)
-    return schedule(sweep, Machine(per_cell, 8 * cell_bytes, budget, alignment, slack, row_cost))
+        part = sweep.grid.size // per_cell * sweep.stencil.program.buffers // (3 * threads)
+        budget = min(budget, max(part, budget // 8))
+    slack = (_BLOCK + _LINE) // cell_bytes
+    alignment, row_cost = (1, 4) if per_cell > 1 else (32 // cell_bytes, 256 // cell_bytes)
+    return schedule(sweep, Machine(per_cell, 8 * cell_bytes, alignment, slack, row_cost), budget)
 
 
-@shared
+@kernel
+def _filter(
+    crew: Array, image: Array, result: Array, job: _Job, mask: Mask | None, buffers: Array
+) -> bool:
+    """A buffer's last cell is spare, and marks that its part met a pixel that is not the mask's."""
+    buffers[:, -1] = 0
+    share(crew, _filter_tiles, len(buffers), (image, result, job, mask, buffers))
+    strays = 0
+    for part in range(len(buffers)):
+        strays += buffers[part, -1] != 0
+    return strays == 0
+
+
+@jitable
 def _filter_tiles(
-    part: int,
-    source: tuple[Array, Array],
-    result: Array,
-    plan: Schedule,
-    coding: Coding,
-    mask: tuple[int, bool] | None,
-    buffers: Array,
-    strayed: Array,
+    part: int, image: Array, result: Array, job: _Job, mask: Mask | None, buffers: Array
 ) -> None:
+    constants, plan, coding = job
     scratch = buffers[part]
     scratch = scratch[-signed(scratch.ctypes.data) % _LINE // scratch.itemsize :]
     tiling, stages, taps = plan.tiling, plan.stages, plan.taps
     for index in range(*part_of(plan.tiles, part, len(buffers))):
         tile = tile_at(tiling, index)
+        first_outside = constants[tile.frame if len(constants) > 1 else 0, 0]
+        reading = _Reading(image, constants, coding, first_outside)
         for z in range(tile.depth + tiling.halo_z):
             for y in range(tile.height + tiling.halo_y):
                 place = (tile.z + z - tiling.anchor_z, tile.y + y - tiling.anchor_y)
                 row = image_row(tiling, tile.frame, place[0], place[1])
-                cells = scratch[buffer_row(tiling, z, y) :]
+                at = buffer_row(tiling, z, y)
                 if mask is None:
-                    _gather_keys(source, tiling, tile, row, coding, cells)
-                elif not _gather_bits(source, tiling, tile, row, (coding.flip, *mask), cells):
-                    strayed[0] = True
+                    _gather_keys(reading, tiling, tile, row, scratch, at)
+                elif not _gather_bits(reading, tiling, tile, row, mask, scratch[at:]):
+                    buffers[part, -1] = 1
                     return
         for stage in range(len(stages)):
             target, start, stop, first, last = stages[stage]
             _run_stage(scratch, target, (start, stop - tile.unused), taps[first:last], mask)
         for z in range(tile.depth):
+            top = image_row(tiling, tile.frame, tile.z + z, tile.y) + tile.x
             for y in range(tile.height):
-                at = image_row(tiling, tile.frame, tile.z + z, tile.y + y) + tile.x
-                cells = scratch[tiling.result + buffer_row(tiling, z, y) :]
+                to, at = top + y * tiling.width, tiling.result + buffer_row(tiling, z, y)
                 if mask is None:
-                    _write_values(cells, coding, result[at : at + tile.width])
+                    _write_values(scratch, at, coding, result, to, tile.width)
                 else:
-                    _write_mask(cells, coding.flip, mask[0], result[at : at + tile.width])
+                    _write_mask(scratch[at:], coding.flip, mask[0], result[to : to + tile.width])
 
 
 @jitable
 def _run_stage(
     scratch: Array, target: int, span: tuple[int, int], taps: Array, mask: object
 ) -> None:
-    for at in range(span[0], span[1], simd.BLOCK_BYTES // scratch.itemsize):
+    for at in range(span[0], span[1], _BLOCK // scratch.itemsize):
         least = _tap(scratch, at, taps, 0, mask)
         for tap in range(1, len(taps)):
             block = _tap(scratch, at, taps, tap, mask)
@@ -133,10 +138,11 @@ def _run_stage(
 @jitable
 def _tap(scratch: Array, at: int, taps: Array, tap: int, mask: object) -> Array:
     at += taps[unsigned(tap), 0]
-    block = simd.load_block(scratch, at)
+    lanes = simd.lanes_in(scratch, _BLOCK)
+    block = simd.load(scratch, at, lanes)
     if mask is not None:  # noqa: SIM102  (Numba drops this branch only if it stands alone)
         if taps[unsigned(tap), 1]:
-            block = simd.straddle(block, simd.load_block(scratch, at + 1), taps[unsigned(tap), 1])
+            block = simd.straddle(block, simd.load(scratch, at + 1, lanes), taps[unsigned(tap), 1])
     return block
 
 
@@ -155,55 +161,66 @@ def _is_uniform_outside(tiling: Tiling, constants: Array) -> bool:
 
 
 @jitable
-def _gather_keys(
-    source: tuple[Array, Array], tiling: Tiling, tile: Tile, row: int, coding: Coding, keys: Array
-) -> None:
-    image, constants = source
-    left, length, start, stop = _inside(tiling, tile, row)
+def _key(value: int, coding: Coding, keys: Array) -> int:
     narrow = keys.dtype.type
     flip, sign, infinity = narrow(coding.flip), narrow(coding.sign), narrow(coding.infinity)
-    pixels, middle = image[row + left + start :], keys[start:stop]
-    if sign:
-        for x in range(len(middle)):
-            middle[x] = to_key(pixels[x], flip, sign, infinity)
-    else:
-        for x in range(len(middle)):
-            middle[x] = pixels[x] ^ flip
-    key, uniform = narrow(0), _is_uniform_outside(tiling, constants)
-    for first, last in ((0, start), (stop, length)):
-        for x in range(first, last):
-            if x == first or not uniform:
-                value = pixel_at(image, constants, tiling, tile.frame, row, left + x)
-                key = narrow(to_key(value, flip, sign, infinity) if sign else value ^ flip)
-            keys[unsigned(x)] = key
+    return narrow(to_key(value, flip, sign, infinity) if sign else value ^ flip)
 
 
 @jitable
-def _write_values(keys: Array, coding: Coding, target: Array) -> None:
-    flip, sign = keys.dtype.type(coding.flip), keys.dtype.type(coding.sign)
-    if sign:
-        for x in range(len(target)):
-            target[x] = from_key(keys[x], flip, sign)
+def _gather_keys(
+    reading: _Reading, tiling: Tiling, tile: Tile, row: int, keys: Array, at: int
+) -> None:
+    """Put a padded row at `keys[at]`. Vectors spill into the next row, which overwrites them."""
+    (image, constants, coding, outside), lanes = reading, simd.lanes_in(keys, _LINE)
+    left, length, start, stop = _inside(tiling, tile, row)
+    uniform = _is_uniform_outside(tiling, constants)
+    border = simd.splat(_key(outside, coding, keys), lanes)
+    for x in range(0, start if uniform else 0, lanes):
+        simd.store(keys, at + x, border)
+    if coding.sign:
+        pixels, middle = image[row + left + start :], keys[at + start : at + stop]
+        for x in range(len(middle)):
+            middle[x] = _key(pixels[x], coding, keys)
     else:
-        for x in range(len(target)):
-            target[x] = keys[x] ^ flip
+        flip = simd.splat(keys.dtype.type(coding.flip), lanes)
+        for x in range(start, stop, lanes):
+            vector = simd.converted(simd.load_padded(image, row + left + x, lanes), keys)
+            simd.store(keys, at + x, simd.flipped(vector, flip))
+    if uniform:
+        for x in range(stop, length, lanes):
+            simd.store(keys, at + x, border)
+        return
+    for first, last in ((0, start), (stop, length)):
+        for x in range(first, last):
+            value = pixel_at(image, constants, tiling, tile.frame, row, left + x)
+            keys[unsigned(at + x)] = _key(value, coding, keys)
+
+
+@jitable
+def _write_values(keys: Array, at: int, coding: Coding, result: Array, to: int, width: int) -> None:
+    flip, sign = keys.dtype.type(coding.flip), keys.dtype.type(coding.sign)
+    lanes = simd.lanes_in(keys, _LINE)
+    if sign or width < lanes:
+        source, target = keys[at:], result[to:]
+        for x in range(unsigned(width)):
+            target[x] = from_key(source[x], flip, sign)
+        return
+    for start in range(0, width, lanes):
+        x = min(start, width - lanes)  # the last vector overlaps the one before
+        vector = simd.flipped(simd.load(keys, at + x, lanes), simd.splat(flip, lanes))
+        simd.store(result, to + x, simd.converted(vector, result))
 
 
 @jitable
 def _gather_bits(
-    source: tuple[Array, Array],
-    tiling: Tiling,
-    tile: Tile,
-    row: int,
-    reading: tuple[int, int, bool],
-    words: Array,
+    reading: _Reading, tiling: Tiling, tile: Tile, row: int, mask: Mask, words: Array
 ) -> bool:
-    """Pack a padded row. `reading` is the flip, and the mask's value and whether to check it."""
-    image, constants = source
-    flip, value, check = unsigned(reading[0]), np.uint8(reading[1]), reading[2]
+    """Pack a padded row."""
+    image, constants = reading.image, reading.constants
+    flip, value, check = unsigned(reading.coding.flip), np.uint8(mask[0]), mask[1]
     left, length, start, stop = _inside(tiling, tile, row)
-    uniform = _is_uniform_outside(tiling, constants)
-    outside = ALL if constants[tile.frame if len(constants) > 1 else 0, 0] else NONE
+    uniform, outside = _is_uniform_outside(tiling, constants), ALL if reading.outside else NONE
     strays = NONE
     for at in range(0, length, 64):
         vector = simd.load_padded(image, row + left + at, 64)

@@ -12,7 +12,7 @@ _WORD = ir.IntType(64)
 _IS_X86 = binding.get_process_triple().startswith("x86")
 
 
-def _call_named(builder: Any, name: str, result: Any, *args: Any) -> Any:
+def call_named(builder: Any, name: str, result: Any, *args: Any) -> Any:
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
@@ -29,7 +29,7 @@ def new_lock() -> int:
 @intrinsic
 def acquire(typing_context: Any, lock: Any, wait: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call_named(builder, "PyThread_acquire_lock", ir.IntType(32), *args)
+        return call_named(builder, "PyThread_acquire_lock", ir.IntType(32), *args)
 
     return types.int32(types.int64, types.int32), generate
 
@@ -37,7 +37,7 @@ def acquire(typing_context: Any, lock: Any, wait: Any) -> Any:
 @intrinsic
 def release(typing_context: Any, lock: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _call_named(builder, "PyThread_release_lock", ir.VoidType(), *args)
+        call_named(builder, "PyThread_release_lock", ir.VoidType(), *args)
 
     return types.none(types.int64), generate
 
@@ -63,7 +63,7 @@ def pause(typing_context: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         if _IS_X86:
-            _call_named(builder, "llvm.x86.sse2.pause", ir.VoidType())
+            call_named(builder, "llvm.x86.sse2.pause", ir.VoidType())
 
     return types.none(), generate
 

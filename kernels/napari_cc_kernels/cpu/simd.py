@@ -12,6 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from .native import call_named
+
 _INDEX = ir.IntType(64)
 _LANE = ir.IntType(32)
 
@@ -252,19 +254,13 @@ def converted(typing_context: Any, vector: Any, like: Any) -> Any:
     return result(vector, like), generate
 
 
-#: Bytes in the wide vectors of `load_block`: eight AVX2 registers.
-BLOCK_BYTES = 256
-
-
 @_operation
-def load_block(typing_context: Any, array: Any, at: Any) -> Any:
-    """Like `load`, with as many lanes as make `BLOCK_BYTES`."""
-    result = Vector(array.dtype, 8 * BLOCK_BYTES // array.dtype.bitwidth)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_checked_address(context, builder, array, args, result), align=1)
-
-    return result(array, types.int64), generate
+def lanes_in(typing_context: Any, array: Any, size: Any) -> Any:
+    """How many of an array's items fill `size` bytes, as a constant."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+    lanes = 8 * size.literal_value // array.dtype.bitwidth
+    return types.literal(lanes)(array, size), lambda *_: _INDEX(lanes)
 
 
 @_operation
@@ -282,6 +278,12 @@ def minimum(typing_context: Any, a: Any, b: Any) -> Any:
 def both(typing_context: Any, a: Any, b: Any) -> Any:
     """Bitwise AND."""
     return a(a, a), lambda _, builder, __, args: builder.and_(*args)
+
+
+@_operation
+def flipped(typing_context: Any, a: Any, b: Any) -> Any:
+    """Bitwise XOR."""
+    return a(a, a), lambda _, builder, __, args: builder.xor(*args)
 
 
 @_operation
@@ -358,8 +360,7 @@ def prefetch(typing_context: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         struct = context.make_array(array)(context, builder, args[0])
         address = _address(builder, struct, args[1], ir.IntType(8))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _LANE, _LANE, _LANE])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _LANE(0), _LANE(2), _LANE(1)])  # read, keep, data
+        hints = map(_LANE, (0, 2, 1))  # read, keep, data
+        call_named(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
     return types.none(array, types.int64), generate

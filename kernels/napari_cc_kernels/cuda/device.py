@@ -55,6 +55,11 @@ def using(source: Array) -> Iterator[None]:
             trim_pool(_MOST_IDLE_BYTES)
 
 
+def current() -> int:
+    """The number of the GPU in use."""
+    return 0 if SIMULATED else arrays().cuda.runtime.getDevice()
+
+
 def wait() -> None:
     """Wait for the work on the current stream."""
     if not SIMULATED:

@@ -4,17 +4,20 @@ A block has a thread for each column of its tile. It works down the tile in slab
 through shared memory so that a thread can also take a row.
 """
 
-from functools import cache
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import from_dtype
 
 from ..common.bits import divide, unsigned
-from ..common.numbers import cast, term
-from ..common.types import Array, Grid
+from ..common.numbers import Summing, cast, term
+from ..common.types import Array, Filter, Grid
 from .device import SIMULATED, arrays
-from .runtime import Blocks, Kernel, cuda, device_function, share_of
+from .runtime import Blocks, Kernel, Slot, cuda, device_function, share_of
 
 _SLAB, _HEIGHT, _WIDTH = (2, 4, 4) if SIMULATED else (32, 128, 128)
 #: The spare column puts the pixels of each column in different banks.
@@ -39,34 +42,59 @@ class _Kernels(NamedTuple):
     add_along: Kernel
 
 
-def integrate(stack: Array, kind: int, table: Array) -> None:
-    """Fill `table` from `stack`, both (frames, depth, height, width). Integers wrap around.
-
-    Where the table is longer on an axis, its first place there gets 0.
-    """
-    grid, kernels = Grid(*stack.shape), kernels_for(table.dtype)
+def prepare(summing: Summing) -> Filter:
+    (grid, padded, kind, pixels, sums), kernels = summing, kernels_for(summing.sums)
     planes = grid.frames * grid.depth
     down, across = -(-grid.height // _HEIGHT), -(-grid.width // _WIDTH)
-    shapes = [(down, grid.width), (across, grid.height), (down, across)]
-    edges = _Edges(*(arrays().empty((planes, *shape), table.dtype) for shape in shapes))
+    columns = Slot(2, sums, (planes, down, grid.width))
+    rows = Slot(2, sums, (planes, across, grid.height), columns.end)
+    totals = Slot(2, sums, (planes, down, across), rows.end)
+    steps: list[Callable[..., None]] = []
 
-    def accumulate(lines: Array, first: int = 0) -> None:
+    def accumulate(lines: Slot, first: int = 0) -> None:
         outer, length, inner = lines.shape
         if length > max(_LONG_LINE, outer * inner):
-            lines[:, first:] = lines[:, first:].cumsum(1, lines.dtype)
+            steps.append(partial(_accumulate_long, lines, first))
         elif length > first + 1:
-            kernels.add_along[outer * inner](lines, first)
+            steps.append(kernels.add_along.prepare(outer * inner, lines, first))
 
-    blocks, job = Blocks(edges.totals.size, _WIDTH), (stack.ravel(), grid, kind, edges)
+    def along(axis: int) -> Slot:
+        return Slot(
+            1, sums, (math.prod(padded[:axis]), padded[axis], math.prod(padded[axis + 1 :]))
+        )
+
+    blocks = Blocks(totals.size, _WIDTH)
+    job = (Slot(0, pixels, (grid.size,)), grid, kind, _Edges(columns, rows, totals))
     if down > 1 or across > 1:
-        kernels.sum_tiles[blocks](*job)
-        for lines in (*edges, edges.totals.reshape(-1, across, 1)):
+        steps.append(kernels.sum_tiles.prepare(blocks, *job))
+        for lines in (columns, rows, totals, replace(totals, shape=(planes * down, across, 1))):
             accumulate(lines)
-    kernels.write_tiles[blocks](*job, table.ravel(), Grid(*table.shape))
-    accumulate(table.reshape(*table.shape[:2], -1), table.shape[1] - grid.depth)
+    steps.append(kernels.write_tiles.prepare(blocks, *job, Slot(1, sums, (padded.size,)), padded))
+    accumulate(along(1), padded.depth - grid.depth)
     for axis in range(1, 4):
-        if table.shape[axis] > grid[axis]:
-            table.swapaxes(axis, 1)[:, 0] = 0
+        if padded[axis] > grid[axis]:
+            steps.append(_clear_first.prepare(padded.size // padded[axis], along(axis)))
+
+    def integrate(image: Array, table: Array) -> bool:
+        edges = arrays().empty(totals.end, np.uint8)
+        for step in steps:
+            step(image, table, edges)
+        return True
+
+    return integrate
+
+
+def _accumulate_long(slot: Slot, first: int, *given: Array) -> None:
+    lines = slot.within(given)[:, first:]
+    lines[...] = lines.cumsum(1, lines.dtype)
+
+
+@Kernel
+def _clear_first(lines: Array) -> None:
+    outer, _, inner = lines.shape
+    for thread in share_of(outer * inner):
+        line, x = divide(thread, inner)
+        lines[line, 0, x] = 0
 
 
 @device_function

@@ -3,7 +3,7 @@
 Tiles live in shared memory. Those of very large footprints spill to global memory instead.
 """
 
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 from numba import int64
@@ -12,15 +12,18 @@ from ..common.bits import bits_of, divide, unsigned
 from ..common.jitable import jitable
 from ..common.keys import Coding
 from ..common.tiles import Machine, Schedule, Sweep, schedule, tile_at
-from ..common.types import Array
+from ..common.types import Array, Filter
 from . import three_by_three
 from .cells import Cell, lane_mask, least_halves, straddle, upper_bytes
-from .device import SIMULATED, aligned, arrays, most_shared_bytes, wait
-from .runtime import BLOCK, WARP, Blocks, Kernel, cuda, device_function
+from .device import SIMULATED, aligned, arrays, last_of, most_shared_bytes
+from .runtime import BLOCK, WARP, Blocks, Kernel, Slot, cuda, device_function
 from .tile_io import ROWS_AT_ONCE, Mask, Views, gather, write
+from .transfer import resident
 
 #: The least `Program.cost` at which it pays to try a uint8 image as a mask.
 WORTH_PACKING = 40
+#: The bytes from which several filters in a row are run on a part of the image at a time.
+WORTH_SLABS = 2**26
 
 #: A multiprocessor runs 1,024 threads as four blocks, or as fewer with larger tiles.
 _BLOCK_SCALES = (1, 2, 4)
@@ -29,64 +32,51 @@ _MASK_TILE_BYTES = 12_000  # small, so that there are enough tiles for every mul
 _SPILLED_TILE_BYTES = 2**19
 _MOST_SPILLED_BYTES = 2**28
 _ROW_ALIGNMENT = 8  # cells; it keeps the table of rows small beside the buffers
+_FLAG = np.dtype(np.int32)
 _UNROLL = 8  # cells for each thread and step
 
 
-def filter_values(image: Array, sweep: Sweep, coding: Coding, constants: Array) -> Array:
-    """Return the flat, unsigned `image` filtered by the minimum of its keys."""
-    return _run(image, sweep, coding, constants, None)
+def prepare(sweep: Sweep, mask: tuple[int, bool] | None) -> Filter:
+    """With a `mask`, the pixels are bytes that are 0 or its value, and are packed.
 
-
-def filter_mask(
-    image: Array, sweep: Sweep, coding: Coding, constants: Array, value: int, check: bool
-) -> Array | None:
-    """The same for bytes that are 0 or `value`, packed. With `check`, None if some are not."""
-    strays = arrays().zeros(1, np.int32) if check else None
-    result = _run(image, sweep, coding, constants, (value, strays))
-    return None if strays is not None and strays[0] else result
-
-
-def _run(image: Array, sweep: Sweep, coding: Coding, constants: Array, mask: Mask | None) -> Array:
-    xp = arrays()
-    cell = np.dtype(np.uint64 if image.itemsize == 8 else np.uint32)
-    per_cell = cell.itemsize // image.itemsize
-    image = aligned(image)
-    gpu = getattr(image.device, "id", None)
-    plan, blocks = _schedule(sweep, cell.itemsize, per_cell if mask is None else 32, gpu)
-    result, whole = xp.empty_like(image), len(image) // per_cell * per_cell
-    source, target = ((each, each[:whole].view(cell)) for each in (image, result))
-    constants = _upload_constants(constants.tobytes(), constants.dtype, constants.shape, gpu)
+    It also says whether to give up at any other non-zero value.
+    """
+    xp, size, bits = arrays(), sweep.grid.size, sweep.constants.dtype
+    cell = np.dtype(np.uint64 if bits.itemsize == 8 else np.uint32)
+    per_cell = cell.itemsize // bits.itemsize
+    plan, blocks = _schedule(sweep, cell.itemsize, per_cell if mask is None else 32)
+    source, target = ((Slot(n, bits, (size,)), Slot(n, cell, (size // per_cell,))) for n in (0, 1))
+    constants, checks = resident(sweep.constants), mask is not None and mask[1]
+    spills = 0
     if mask is None and three_by_three.suits(sweep, per_cell):
-        three_by_three.run(source, constants, target[1], plan.tiling, coding)
-        return result
-    spill = None
-    if not blocks.shared_bytes:
-        sizes = [(plan.cells, cell), (plan.rows + ROWS_AT_ONCE, np.int64)]
-        spill = tuple(xp.empty((blocks.number, size), dtype) for size, dtype in sizes)
-    _filter_tiles[blocks](source, constants, target, plan, coding, mask, spill)
-    return result
+        launch = three_by_three.prepare(source, constants, target[1], plan.tiling, sweep.coding)
+    else:
+        spill = None
+        if not blocks.shared_bytes:
+            rows = Slot(3, np.dtype(np.int64), (blocks.number, plan.rows + ROWS_AT_ONCE))
+            spill = (Slot(3, cell, (blocks.number, plan.cells), rows.end), rows)
+            spills = spill[0].end
+        packing = mask and (mask[0], Slot(2, _FLAG, (1,)) if checks else None)
+        stages, taps = (resident(a.astype(np.int32)) for a in (plan.stages, plan.taps.ravel()))
+        plan = plan._replace(stages=stages, taps=taps)
+        job = (source, constants, target, plan, sweep.coding, packing, spill)
+        launch = _filter_tiles.prepare(blocks, *job)
+
+    def run(image: Array, result: Array) -> bool:
+        strays = xp.zeros(1, _FLAG) if checks else None
+        launch(aligned(image), result, strays, xp.empty(spills, np.uint8) if spills else None)
+        return not (checks and last_of(strays))
+
+    return run
 
 
-def _resident(array: np.ndarray) -> Array:
-    """A copy on the GPU that any stream may read from now on."""
-    copy = arrays().array(array)
-    wait()
-    return copy
-
-
-@lru_cache(maxsize=16)
-def _upload_constants(data: bytes, dtype: np.dtype, shape: tuple[int, ...], gpu: object) -> Array:
-    return _resident(np.frombuffer(data, dtype).reshape(shape))
-
-
-@lru_cache(maxsize=64)
-def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int, gpu: object) -> tuple[Schedule, Blocks]:
+def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int) -> tuple[Schedule, Blocks]:
     """The smallest blocks whose tiles overlap little, or else the largest that fit."""
 
     def within(size: int) -> Schedule:
         alignment, slack = 1 if per_cell == 32 else _ROW_ALIGNMENT, WARP * _UNROLL + 1
-        machine = Machine(per_cell, 8 * cell_bytes, size // cell_bytes, alignment, slack, 4)
-        return schedule(sweep, machine)
+        machine = Machine(per_cell, 8 * cell_bytes, alignment, slack, 4)
+        return schedule(sweep, machine, size // cell_bytes)
 
     most, blocks = most_shared_bytes(), None
     for scale in _BLOCK_SCALES:
@@ -104,8 +94,7 @@ def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int, gpu: object) -> tupl
         blocks = Blocks(number, BLOCK * _BLOCK_SCALES[-1])
     if chosen.cells >= 2**31:
         raise MemoryError
-    stages, taps = (_resident(a.astype(np.int32)) for a in (chosen.stages, chosen.taps.ravel()))
-    return chosen._replace(stages=stages, taps=taps), blocks
+    return chosen, blocks
 
 
 @partial(Kernel, registers=64)

@@ -2,14 +2,16 @@
 
 Numba's own launch takes 35 to 87 µs, as long as most of these kernels run. Loading the compiled
 binary into CuPy, and passing its parameters as one block of bytes, cuts that to a few µs. It also
-puts kernels on CuPy's current stream, and lets the binary be kept on disk.
- The price is `_flatten`, which has to match numba-cuda's calling convention.
+puts kernels on CuPy's current stream, and lets the binary be kept on disk. The price is
+`_flatten`, which has to match numba-cuda's calling convention.
 """
 
 import ctypes
+import math
 import struct
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,14 +21,15 @@ from numba.core.compiler_lock import global_compiler_lock
 from ..common import compile_cache
 from ..common.errors import GpuError
 from ..common.jitable import Function
-from .device import INSTALL_HINT, SIMULATED, arrays, most_shared_bytes
+from ..common.types import Array
+from .device import INSTALL_HINT, SIMULATED, arrays, current, most_shared_bytes
 
 try:
     from numba import cuda
 except Exception as error:  # whatever a half-installed CUDA stack raises
     raise GpuError(f"numba-cuda cannot be imported ({error}). {INSTALL_HINT}") from error
 
-__all__ = ["BLOCK", "WARP", "Blocks", "Kernel", "cuda", "device_function", "share_of"]
+__all__ = ["BLOCK", "WARP", "Blocks", "Kernel", "Slot", "cuda", "device_function", "share_of"]
 
 #: Threads in a block. The simulator starts a Python thread for each.
 BLOCK = 4 if SIMULATED else 256
@@ -60,6 +63,28 @@ class Blocks(NamedTuple):
     shared_bytes: int = 0
 
 
+@dataclass(frozen=True)
+class Slot:
+    """In a prepared launch, an array that lies `offset` bytes into its flat argument `number`."""
+
+    number: int
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    offset: int = 0
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.size * self.dtype.itemsize
+
+    def within(self, given: Sequence[Array]) -> Array:
+        memory = given[self.number].view(np.uint8)[self.offset : self.end]
+        return memory.view(self.dtype).reshape(self.shape)
+
+
 class Kernel:
     """Decorates a kernel. `kernel[threads](*arguments)` launches that many threads, and
     `kernel[Blocks(...)]` sets the blocks' size and shared memory too.
@@ -74,31 +99,45 @@ class Kernel:
         self._loaded: dict[tuple[Any, ...], Any] = {}
 
     def __getitem__(self, size: int | Blocks) -> Callable[..., None]:
-        blocks = size if isinstance(size, Blocks) else Blocks(max(-(-size // BLOCK), 1))
-        return lambda *arguments: self._launch(blocks, arguments)
+        return lambda *arguments: self.prepare(size, *arguments)()
 
-    def _launch(self, size: Blocks, arguments: tuple[Any, ...]) -> None:
-        blocks, threads, shared = min(size.number, _MOST_BLOCKS), *size[1:]
+    def prepare(self, size: int | Blocks, *arguments: Any) -> Callable[..., None]:
+        """A launch on the current GPU, which takes the arrays that its `Slot`s lie in."""
+        number, threads, shared = (
+            size if isinstance(size, Blocks) else (-(-size // BLOCK), BLOCK, 0)
+        )
+        blocks = min(max(number, 1), _MOST_BLOCKS)
         if SIMULATED:
-            with _simulator_lock:
-                self._dispatcher[blocks, threads, 0, shared](*arguments)
-            return
-        gpus = arrays().cuda
-        key: list[Any] = [gpus.runtime.getDevice()]
+            return lambda *given: self._simulate(
+                (blocks, threads, 0, shared), _filled(arguments, given)
+            )
+        key: list[Any] = [current()]
         values: list[Any] = []
-        _flatten(arguments, key, values)
+        slots: list[tuple[int, Slot]] = []
+        _flatten(arguments, key, values, slots)
         loaded = self._loaded.get(tuple(key))
         if loaded is None:
             layout = struct.Struct(_EXTRA.format + "".join(_FORMATS[type(v)] for v in values))
             loaded = self._load(signature_of(arguments)), layout, ctypes.c_char * layout.size
             self._loaded[tuple(key)] = loaded
-        function, layout, block = loaded[0], loaded[1], loaded[2]()
-        start, stream = ctypes.addressof(block) + _EXTRA.size, gpus.get_current_stream().ptr
-        layout.pack_into(block, 0, 1, start, 2, start - 8, 0, layout.size - _EXTRA.size, *values)
-        extra = start - _EXTRA.size
-        gpus.driver.launchKernel(
-            function.ptr, blocks, 1, 1, threads, 1, 1, shared, stream, 0, extra
-        )
+        (function, layout, new_block), gpus = loaded, arrays().cuda
+
+        def launch(*given: Array, kept_alive: object = arguments) -> None:
+            own, block = values.copy(), new_block()
+            for at, slot in slots:
+                own[at] = given[slot.number].data.ptr + slot.offset
+            extra, stream = ctypes.addressof(block), gpus.get_current_stream().ptr
+            start = extra + _EXTRA.size
+            layout.pack_into(block, 0, 1, start, 2, start - 8, 0, layout.size - _EXTRA.size, *own)
+            gpus.driver.launchKernel(
+                function.ptr, blocks, 1, 1, threads, 1, 1, shared, stream, 0, extra
+            )
+
+        return launch
+
+    def _simulate(self, size: tuple[int, ...], arguments: tuple[Any, ...]) -> None:
+        with _simulator_lock:
+            self._dispatcher[size](*arguments)
 
     def _load(self, signature: tuple[Any, ...]) -> Any:
         cupy = arrays()
@@ -132,8 +171,14 @@ class Kernel:
             raise GpuError(f"numba-cuda cannot build a kernel ({cause}). {fix}") from error
 
 
-def _flatten(arguments: tuple[Any, ...], key: list[Any], values: list[Any]) -> None:
-    """Append what identifies each argument's type to `key`, and its C parameters to `values`."""
+def _flatten(
+    arguments: tuple[Any, ...], key: list[Any], values: list[Any], slots: list[tuple[int, Slot]]
+) -> None:
+    """Append what identifies each argument's type to `key`, and its C parameters to `values`.
+
+    An array's are: meminfo, parent, size, item size, address, shape and strides. `slots` gets the
+    places of the addresses that are still to come.
+    """
     for argument in arguments:
         kind = type(argument)
         if kind is int or kind is bool or kind is float:
@@ -144,10 +189,15 @@ def _flatten(arguments: tuple[Any, ...], key: list[Any], values: list[Any]) -> N
             values.append(0)
         elif isinstance(argument, tuple):
             key += (kind, len(argument))
-            _flatten(argument, key, values)
+            _flatten(argument, key, values, slots)
+        elif kind is Slot:
+            shape, item = argument.shape, argument.dtype.itemsize
+            key += (argument.dtype, len(shape))
+            slots.append((len(values) + 4, argument))
+            values += (0, 0, argument.size, item, 0, *shape)
+            values += [item * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
         else:
             key += (argument.dtype, argument.ndim)
-            # meminfo, parent, size, item size, data, shape, strides
             address = getattr(argument.data, "ptr", 0)  # a stand-in has none
             values += (0, 0, argument.size, argument.itemsize, address)
             values += argument.shape + argument.strides
@@ -160,8 +210,14 @@ def signature_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def _stand_in(argument: Any) -> Any:
     """The same value with each array replaced by a tiny host array of its type."""
+    return _replaced(argument, lambda array: np.empty((2,) * len(array.shape), array.dtype))
+
+
+def _filled(arguments: tuple[Any, ...], given: Sequence[Array]) -> tuple[Any, ...]:
+    return _replaced(arguments, lambda array: array.within(given) if type(array) is Slot else array)
+
+
+def _replaced(argument: Any, change: Callable[[Any], Array]) -> Any:
     if isinstance(argument, tuple):
-        return getattr(argument, "_make", tuple)(map(_stand_in, argument))
-    if hasattr(argument, "strides"):
-        return np.empty((2,) * argument.ndim, argument.dtype)
-    return argument
+        return getattr(argument, "_make", tuple)(_replaced(each, change) for each in argument)
+    return change(argument) if hasattr(argument, "shape") else argument

@@ -4,6 +4,7 @@ So small a box does too little work to repay a trip through shared memory. A thr
 of cells down a short strip.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..common.tiles import Sweep, Tile, Tiling, image_row
 from ..common.types import Array
 from .cells import Cell, least_lanes, recode
 from .device import SIMULATED
-from .runtime import Kernel, cuda, device_function, share_of
+from .runtime import Kernel, Slot, cuda, device_function, share_of
 from .tile_io import Views, pixel_by_pixel
 
 _STRIP = 2 if SIMULATED else 16  # rows
@@ -23,17 +24,20 @@ _READ = _STRIP + 2
 
 
 def suits(sweep: Sweep, per_cell: int) -> bool:
-    is_centred = sweep.reach == (0, 2, 2) and sweep.anchor == (0, 1, 1)
-    return sweep.is_box and is_centred and sweep.step == 1 and sweep.grid.width % per_cell == 0
+    _, reach, anchor, is_box = sweep.stencil
+    is_centred = reach == (0, 2, 2) and anchor == (0, 1, 1)
+    return is_box and is_centred and sweep.step == 1 and sweep.grid.width % per_cell == 0
 
 
-def run(source: Views, constants: Array, result: Array, tiling: Tiling, coding: Coding) -> None:
+def prepare(
+    source: Views, constants: Array, result: Slot, tiling: Tiling, coding: Coding
+) -> Callable[..., None]:
     """`result` is of cells. The tiles' size in `tiling` is not used."""
-    planes = len(source[0]) // (tiling.height * tiling.width)
-    columns = len(result) // (planes * tiling.height)
+    planes = source[0].size // (tiling.height * tiling.width)
+    columns = result.size // (planes * tiling.height)
     strips = -(-tiling.height // _STRIP)
-    counts = (planes * strips, strips, columns)
-    _filter_strips[planes * strips * columns](source, constants, result, tiling, coding, counts)
+    job = (source, constants, result, tiling, coding, (planes * strips, strips, columns))
+    return _filter_strips.prepare(planes * strips * columns, *job)
 
 
 @partial(Kernel, registers=80)

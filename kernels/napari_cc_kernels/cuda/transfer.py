@@ -15,7 +15,7 @@ import numpy as np
 
 from ..common.threads import run_all
 from ..common.types import Array
-from .device import SIMULATED, arrays, wait
+from .device import SIMULATED, arrays, current, wait
 
 _CHUNK = 2**22  # bytes
 _COPY_ONE_BYTE = 0.15  # nanoseconds, roughly
@@ -44,7 +44,7 @@ def upload(array: np.ndarray) -> Array:
     if SIMULATED:
         return array.copy()
     if array.size == 0:
-        return _nothing(array.shape, array.dtype, arrays().cuda.runtime.getDevice())
+        return _nothing(array.shape, array.dtype, current())
     result = arrays().empty(array.shape, array.dtype)
     if array.nbytes <= _CHUNK:  # the driver has read pageable memory by the time this returns
         result.data.copy_from_host_async(array.ctypes.data, array.nbytes)
@@ -57,6 +57,18 @@ def upload(array: np.ndarray) -> Array:
 
     _in_chunks(send, array, result)
     return result
+
+
+def resident(array: np.ndarray) -> Array:
+    """A copy of a small array that any stream may read from now on, and that none may change."""
+    return _resident(array.tobytes(), array.dtype, array.shape, current())
+
+
+@lru_cache(maxsize=64)
+def _resident(data: bytes, dtype: np.dtype, shape: tuple[int, ...], gpu: int) -> Array:
+    copy = arrays().array(np.frombuffer(data, dtype).reshape(shape))
+    wait()
+    return copy
 
 
 @lru_cache(maxsize=32)

@@ -2,24 +2,27 @@
 
 import math
 from functools import lru_cache
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..calling import memory
 from ..calling.arguments import as_tuple, choice, count, held_by, is_integer
-from ..calling.arrays import accept, like, to_backend, to_host
-from ..calling.axes import Axes, spatial_axes
-from ..calling.lazy import is_lazy
+from ..calling.arrays import accept, to_host
+from ..calling.axes import spatial_axes
+from ..calling.prepared import Form
 from ..common.borders import BORDERS
 from ..common.tiles import Triple
-from ..common.types import Array, Grid
+from ..common.types import Grid
 
 #: Without its anchor cell a footprint can move the image for ever, so there is no early end.
 MOST_SHIFTING_ITERATIONS = 10_000
 #: From this many, trailing channels are the rows' own axis rather than interleaved with x.
 _MANY_CHANNELS = 32
+
+
+#: A footprint as given, in a form that can key a cache: a byte for each cell, and the shape.
+Cells = tuple[bytes, tuple[int, ...]]
 
 
 class Footprint(NamedTuple):
@@ -42,6 +45,12 @@ class Footprint(NamedTuple):
         (_, height, width), (z, y, x) = self.shape, self.anchor
         return bool(self.bits[(z * height + y) * width + x])
 
+    @property
+    def reach(self) -> Triple:
+        """The farthest that a cell lies from the anchor, on each axis."""
+        z, y, x = (max(a, n - 1 - a) for n, a in zip(self.shape, self.anchor, strict=True))
+        return z, y, x
+
     def mirrored(self) -> "Footprint":
         z, y, x = (n - 1 - a for n, a in zip(self.shape, self.anchor, strict=True))
         return Footprint(self.bits[::-1], self.shape, (z, y, x))
@@ -56,18 +65,10 @@ class Arrangement(NamedTuple):
     """An image as frames of volumes whose rows may interleave channels, with the least copying."""
 
     order: tuple[int, ...]  # of the image's axes
-    back: tuple[int, ...]  # the order that undoes it
-    shape: tuple[int, ...]  # in that order
     grid: Grid
     step: int  # from one x to the next
     channels: int
     slots: tuple[int, ...]  # for each of `axes`, the axis of the volume that it becomes
-
-    def flatten(self, image: Array, backend: ModuleType) -> Array:
-        return to_backend(image.transpose(self.order), backend).ravel()
-
-    def restore(self, flat: Array, source: Array) -> Array:
-        return like(source, flat).reshape(self.shape).transpose(self.back)
 
 
 class Window(NamedTuple):
@@ -78,29 +79,35 @@ class Window(NamedTuple):
     #: A row, or one for each frame, of a value, or one for each channel. None never wins.
     constants: np.ndarray | None
 
+    def mirrored(self) -> "Window":
+        return Window(self.arrangement, self.footprint.mirrored(), *self[2:])
+
+
+def cells_of(footprint: object) -> Cells:
+    cells = to_host(accept(footprint, "footprint"))
+    memory.require(6 * cells.size, "Planning for a footprint that is", cells.shape, chunked=True)
+    return cells.astype(bool, copy=False).tobytes(), cells.shape
+
 
 def fit_window(
-    image: Array,
-    footprint: object,
-    anchor: Any,
-    iterations: object,
-    border: object,
-    border_value: object,
-    axes: Axes,
-    *,
-    interleave: bool = True,
+    image: Form, cells: Cells, options: tuple[Any, ...], *, interleave: bool = True
 ) -> Window:
-    cells = _checked_cells(footprint, image.ndim, axes)
-    spatial = spatial_axes(axes, image.ndim)
-    if cells.ndim != len(spatial):
+    (bits, shape), (anchor, iterations, border, border_value, axes) = cells, options
+    ndim = len(image.shape)
+    if axes is None and 0 < len(shape) < ndim:
+        raise ValueError(
+            f"axes is needed for a {len(shape)}D footprint on a {ndim}D image: pass the axes it "
+            f"spans, such as axes={tuple(range(ndim - len(shape), ndim))}, or "
+            f"axes={tuple(range(len(shape)))} if channels come last"
+        )
+    spatial = spatial_axes(axes, ndim)
+    if len(shape) != len(spatial):
         raise ValueError(
             f"footprint must have a dimension for each of the {len(spatial)} spatial axes, "
-            f"got shape {cells.shape}"
+            f"got shape {shape}"
         )
-    reverse = not is_lazy(image) and image.flags.f_contiguous and not image.flags.c_contiguous
-    arrangement = _arrange(image.shape, spatial, reverse, interleave)
-    anchor = _checked_anchor(anchor, cells.shape)
-    fitted = _fit(cells.tobytes(), cells.shape, anchor, arrangement.slots)
+    arrangement = _arrange(image.shape, spatial, image.order == "F", interleave)
+    fitted = _fit(bits, shape, _checked_anchor(anchor, shape), arrangement.slots)
     iterations = count("iterations", iterations)
     if iterations > MOST_SHIFTING_ITERATIONS and not fitted.holds_anchor:
         raise ValueError(
@@ -112,18 +119,6 @@ def fit_window(
     if border_value is not None:
         constants = _constants(border_value, image, spatial, arrangement)
     return Window(arrangement, fitted, iterations, border, constants)
-
-
-def _checked_cells(footprint: object, ndim: int, axes: Axes) -> np.ndarray:
-    cells = to_host(accept(footprint, "footprint"))
-    if axes is None and 0 < cells.ndim < ndim:
-        last = tuple(range(ndim - cells.ndim, ndim))
-        raise ValueError(
-            f"axes is needed for a {cells.ndim}D footprint on a {ndim}D image: pass the axes it "
-            f"spans, such as axes={last}, or axes={tuple(range(cells.ndim))} if channels come last"
-        )
-    memory.require(6 * cells.size, "Planning for a footprint that is", cells.shape, chunked=True)
-    return cells.astype(bool, copy=False)
 
 
 def _checked_anchor(anchor: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -150,7 +145,6 @@ def _fit(
     return Footprint(cells.tobytes(), cells.shape, (z, y, x))
 
 
-@lru_cache(maxsize=256)
 def _arrange(
     shape: tuple[int, ...], spatial: tuple[int, ...], reverse: bool, interleave: bool
 ) -> Arrangement:
@@ -166,16 +160,13 @@ def _arrange(
     slots = tuple(3 - len(lengths) + middle.index(axis) for axis in spatial)
     order = before + middle + after
     grid, step = Grid(frames, depth, height, width * channels), 1 if own_axis else channels
-    moved = tuple(shape[axis] for axis in order)
-    return Arrangement(
-        order, tuple(map(order.index, range(len(shape)))), moved, grid, step, channels, slots
-    )
+    return Arrangement(order, grid, step, channels, slots)
 
 
 def _constants(
-    border_value: object, image: Array, spatial: tuple[int, ...], arrangement: Arrangement
+    border_value: object, image: Form, spatial: tuple[int, ...], arrangement: Arrangement
 ) -> np.ndarray:
-    values = held_by(image.dtype.newbyteorder("="), "border_value", border_value)
+    values = held_by(image.dtype, "border_value", border_value)
     if values.shape in ((), (1,)):
         return values.reshape(1, 1)
     others = tuple(n for axis, n in enumerate(image.shape) if axis not in spatial)

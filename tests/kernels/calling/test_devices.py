@@ -66,7 +66,7 @@ def test_auto_sends_noise_to_a_started_gpu_but_not_a_smooth_image(monkeypatch):
     monkeypatch.setattr(devices, "_cuda_started", True)
     noise = np.random.default_rng(0).integers(2, size=(4096, 4096), dtype=np.uint8)
     for image, expected in [(noise, cuda), (np.sort(noise), cpu)]:
-        demand = run_by_run("Testing", image, layout_of(image.shape, None), 4 * image.size)
+        demand = run_by_run("Testing", layout_of(image.shape, None), 4 * image.size)
         assert dispatch(lambda backend: backend, image, "auto", demand) is expected
 
 

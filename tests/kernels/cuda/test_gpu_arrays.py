@@ -119,9 +119,8 @@ def test_transfers_in_chunks():
     np.testing.assert_array_equal(transfer.download(on_gpu.T), array.T)
 
 
-def test_a_full_gpu(cupy, monkeypatch):
+def test_a_full_gpu(cupy, monkeypatch, gpu_looks_faster):
     monkeypatch.setattr(devices, "_reported", set())
-    monkeypatch.setattr(devices, "_gpu_is_faster", lambda source, demand: True)
     pool = cupy.cuda.MemoryPool()
     pool.set_limit(size=MASK.nbytes * 2)
     with cupy.cuda.using_allocator(pool.malloc):

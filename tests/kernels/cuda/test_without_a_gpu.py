@@ -76,5 +76,5 @@ def test_every_kernel_compiles_to_ptx_that_takes_what_we_pass(simulation, monkey
         ptx, _ = cuda.compile_ptx(kernels[key[:2]].function, signature_of(arguments), cc=OLDEST_GPU)
         declared = re.findall(r"\.param \.[a-z](\d+)", ptx[ptx.index(".entry") :].split("{")[0])
         passed = []
-        _flatten(arguments, [], passed)
+        _flatten(arguments, [], passed, [])
         assert declared == ["8" if type(value) is bool else "64" for value in passed], key

@@ -1,0 +1,76 @@
+"""Turn a `Window` into stencils, which each take one sweep over the image."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..common.borders import CONSTANT, REPLICATE, WRAP, nearest_equivalent
+from ..common.planner import TAP_ONE_BYTE, plan
+from ..common.tiles import Stencil, Triple
+from .window import Footprint, Window
+
+#: A box with a wider halo, summed over its axes, is swept one axis at a time.
+_MOST_BOX_HALO = 128
+
+
+class Rounds(NamedTuple):
+    stencils: tuple[Stencil, ...]  # of one round
+    repeats: int
+    cost: int  # of one round, in taps
+
+
+def rounds_of(window: Window) -> Rounds:
+    """For a window of at least one iteration, on an image that is not empty."""
+    (_, depth, height, width), step = window.arrangement.grid, window.arrangement.step
+    far = max(window.footprint.shape) * window.iterations  # longer axes are all planned alike
+    lengths = (min(depth, far), min(height, far), min(width // step, far))
+    return _rounds(window.footprint, window.iterations, window.border, lengths)
+
+
+def sweeping_work(window: Window, dtype: np.dtype) -> float:
+    """Nanoseconds on one core for one filter, beyond reading and writing the image once."""
+    grid = window.arrangement.grid
+    if window.iterations == 0 or grid.size == 0:
+        return 0
+    _, repeats, cost = rounds_of(window)
+    taps = min(repeats, sum(grid)) * cost
+    return taps * grid.size * dtype.itemsize * TAP_ONE_BYTE / (4 if dtype.kind == "b" else 1)
+
+
+@lru_cache(maxsize=16)
+def _rounds(footprint: Footprint, iterations: int, border: int, lengths: Triple) -> Rounds:
+    if not footprint.is_box:
+        stencil = _stencil(footprint.cells, footprint.anchor, border, lengths)
+        return Rounds((stencil,), iterations, stencil.program.cost)
+    # Mirrored borders break the rule that a box applied twice is a larger box.
+    merged = iterations if border in (CONSTANT, REPLICATE, WRAP) else 1
+    limit = 2 * max(lengths)  # reaching further adds nothing
+    before = [min(a * merged, limit) for a in footprint.anchor]
+    after = [min(a * merged, limit) for a in footprint.mirrored().anchor]
+    sides = np.add(before, after) + 1
+    together = (sides - 1).sum() * (2 if sides[0] > 1 else 1) <= _MOST_BOX_HALO
+    groups = [np.ones(3, bool)] if together else np.eye(3, dtype=bool)[sides > 1]
+    stencils = tuple(
+        _stencil(np.ones(np.where(group, sides, 1), bool), tuple(before * group), border, lengths)
+        for group in groups
+    )
+    return Rounds(stencils, iterations // merged, sum(stencil.program.cost for stencil in stencils))
+
+
+def _stencil(cells: np.ndarray, anchor: tuple[int, ...], border: int, lengths: Triple) -> Stencil:
+    """Plan for `cells`, less their empty margins, and folded where they outreach the image."""
+    anchors = []
+    for axis, length in enumerate(lengths):
+        used = np.flatnonzero(cells.any(axis=tuple({0, 1, 2} - {axis})))
+        offsets = used - anchor[axis]
+        if np.abs(offsets).max() > length:
+            offsets = nearest_equivalent(offsets, length, border)
+        moved = np.moveaxis(cells, axis, 0)
+        folded = np.zeros((np.ptp(offsets) + 1, *moved.shape[1:]), bool)
+        np.logical_or.at(folded, offsets - offsets.min(), moved[used])
+        cells = np.moveaxis(folded, 0, axis)
+        anchors.append(-int(offsets.min()))
+    reach = (cells.shape[0] - 1, cells.shape[1] - 1, cells.shape[2] - 1)
+    z, y, x = anchors
+    return Stencil(plan(cells), reach, (z, y, x), bool(cells.all()))
