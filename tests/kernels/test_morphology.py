@@ -219,11 +219,13 @@ def test_empty_images(device, operation):
     assert_same(result, np.empty((0, 4), np.uint8))
 
 
-def test_zero_iterations_give_a_copy():
-    image = np.arange(4)
-    result = cc.erode(image, [1, 1], iterations=0)
-    result += 1
-    assert (image.tolist(), result.tolist()) == ([0, 1, 2, 3], [1, 2, 3, 4])
+@pytest.mark.parametrize("dtype", ["?", "i2", "f4"])
+@pytest.mark.parametrize("operation", [cc.erode, cc.opening, cc.erode_labels, cc.dilate_labels])
+def test_zero_iterations_give_a_copy(device, operation, dtype):
+    image = np.arange(4).astype(dtype)
+    result = operation(image, [1, 1], iterations=0, device=device)
+    assert_same(result, image)
+    assert not np.shares_memory(result, image)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ Array: TypeAlias = Any
 #: 64 pixels of one row as a uint64, with the leftmost pixel in the lowest bit.
 Word: TypeAlias = Any
 
-#: Takes a flat image, and fills a flat result. False means that the image does not suit it.
+#: Takes a flat image, and fills a flat result, whatever their own dtypes say beyond the width.
+#: False means that the image does not suit it.
 Filter: TypeAlias = Callable[[Array, Array], bool]
 
 

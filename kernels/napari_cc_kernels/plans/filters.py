@@ -141,7 +141,7 @@ def in_slabs(
 
 
 def _copy(image: Array, result: Array) -> bool:
-    result[...] = image
+    result.view(image.dtype)[...] = image
     return True
 
 
