@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .calling.arguments import as_tuple, flag, is_integer, is_number
-from .calling.arrays import accept, elementwise, to_backend, to_host
+from .calling.arrays import accept, elementwise, is_raised, library_of, to_backend, to_host
 from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import run_by_run
 from .calling.devices import checked_device, dispatch
@@ -218,10 +218,11 @@ def _looked_up(stack: Array, wanted: np.ndarray, backend: ModuleType) -> Array:
     """For ids that are small enough to index a table."""
     ids, is_wanted = as_pixels(stack).values, np.zeros(int(wanted.max(initial=0)) + 2, bool)
     is_wanted[wanted.view(np.int64)] = True
-    result, top_bit_seen = np.empty_like(ids), np.zeros_like(ids, bool, shape=1)
+    xp = library_of(backend)
+    result, top_bit_seen = xp.empty(len(ids), ids.dtype), xp.zeros(1, bool)
     arguments = (ids, to_backend(is_wanted, backend), result, top_bit_seen)
     backend.pixelwise.for_each(keep_if_listed, len(ids), arguments, 0.5 * _VISIT_ONE_PIXEL)
-    if stack.dtype.kind == "i" and top_bit_seen[0]:
+    if stack.dtype.kind == "i" and is_raised(top_bit_seen):
         as_ids(to_host(stack.min(keepdims=True)), "labels")
     return result.view(stack.dtype)
 

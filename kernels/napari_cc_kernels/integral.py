@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .calling.arguments import as_dtype, flag
-from .calling.arrays import accept, library_of, like, to_backend, value_range
+from .calling.arrays import accept, is_raised, library_of, like, to_backend, value_range
 from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.boxes import pixel_boxes
 from .calling.demand import Demand
@@ -248,14 +248,11 @@ def box_sum(table: Array, boxes: Array, *, axes: Axes = None, device: str = "aut
             (*(steps[axis] for axis in spatial), 1, 1)[:3],
             to_backend(frames, backend),
         )
-        sums, wrapped = (
-            np.zeros_like(entries, wide, shape=shape),
-            np.zeros_like(entries, bool, shape=1),
-        )
+        sums, wrapped = library_of(backend).zeros(shape, wide), library_of(backend).zeros(1, bool)
         if sums.size and table.size:
             arguments = (flat, to_backend(boxes, backend), sums.reshape(-1), wrapped)
             backend.pixelwise.for_each(sum_box, sums.size, arguments, _SUM_ONE_BOX)
-        if sums.dtype.kind != "f" and wrapped[0]:
+        if sums.dtype.kind != "f" and is_raised(wrapped):
             raise OverflowError(f"the sum over a box does not fit {sums.dtype}")
         return like(table, sums)
 

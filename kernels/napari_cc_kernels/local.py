@@ -11,22 +11,23 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .calling.arguments import choice, finite, sizes
-from .calling.arrays import accept, near_zero, to_backend
+from .calling.arrays import accept, library_of, near_zero, to_backend
 from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import Demand
-from .calling.devices import checked_device, dispatch
+from .calling.devices import checked_device, dispatcher
 from .calling.lazy import chunked, is_lazy
+from .calling.prepared import Form, Prepared, on_whole, prepared
 from .common.borders import BORDERS, WRAP, padded_indices
 from .common.local import Averaging, Rule, has_exact_sums
 from .common.types import Array
 
 METHODS = ("mean", "niblack", "sauvola")
-_SUM_ONE_PIXEL = 0.8  # nanoseconds for each axis and power, roughly
+_AVERAGE_ONE_PIXEL = 0.8  # nanoseconds for each axis and power, as fitted for `auto`
 #: A window may be four times as long as its axis, or this long.
 _ALWAYS_ALLOWED = 1024
 
@@ -61,8 +62,7 @@ def box_mean(
     >>> box_mean([3, 0, 0, 6], 3)
     array([2., 1., 2., 4.])
     """
-    image = accept(image, "image")
-    return _over_windows(image, _windows(image, size, border, axes), None, device)
+    return _over_windows(accept(image, "image"), None, (size, border, axes, device))
 
 
 def threshold_local(
@@ -112,14 +112,13 @@ def threshold_local(
         raise ValueError(f"r must be above 0, got {r!r}")
     if border is None:
         border = "reflect" if method == "mean" else "reflect101"
-    windows = _windows(image, size, border, axes)
     weights = {
         "mean": {},
         "niblack": {"niblack": -k},
         "sauvola": {"gain": -k, "sauvola": k / float(r)},
     }
     rule = Rule(offset=finite("offset", offset), **weights[method])
-    return _over_windows(image, windows, rule, device)
+    return _over_windows(image, rule, (size, border, axes, device))
 
 
 class _Windows(NamedTuple):
@@ -133,8 +132,8 @@ class _Windows(NamedTuple):
         return tuple(self.sizes[axis] for axis in self.layout.thick) or (1,)
 
 
-def _windows(image: Array, size: object, border: object, axes: Axes) -> _Windows:
-    spatial = spatial_axes(axes, image.ndim)
+def _windows(image: Form, size: object, border: object, axes: Axes) -> _Windows:
+    spatial = spatial_axes(axes, len(image.shape))
     sides = dict(zip(spatial, sizes("size", size, len(spatial)), strict=True))
     for axis, side in sides.items():
         if side > (most := max(4 * image.shape[axis], _ALWAYS_ALLOWED)):
@@ -146,40 +145,56 @@ def _windows(image: Array, size: object, border: object, axes: Axes) -> _Windows
     return _Windows(layout, sides, border)
 
 
-def _over_windows(image: Array, windows: _Windows, threshold: Rule | None, device: str) -> Array:
+def _over_windows(image: Array, threshold: Rule | None, options: tuple[Any, ...]) -> Array:
     """The mean of each window, or given a `threshold`, a mask."""
-    layout, sides = windows.layout, windows.sides
-    dtype = np.dtype(np.float64 if threshold is None else bool)
-    if is_lazy(image):
-        reach = {axis: side // 2 for axis, side in windows.sizes.items()}
-        on_block = partial(_over_block, windows, threshold, checked_device(device))
-        return chunked("blocks").mapped(on_block, image, reach, dtype, windows.border == WRAP)
-    powers = 2 if threshold and (threshold.niblack or threshold.sauvola) else 1
-    shape = (layout.grid.frames, *layout.grid[-len(sides) :])
-    cost = image.size * _SUM_ONE_PIXEL * (len(sides) * powers + 1)
-
-    def work(backend: ModuleType) -> Array:
-        stack = layout.stack(image, backend).reshape(shape)
-        out = np.empty_like(stack, dtype)
-        if stack.size:
-            pixels, origin = near_zero(stack, "image")
-            rule = (threshold or Rule())._replace(
-                area=float(math.prod(sides)),
-                origin=float(origin),
-                rounding=2.0**-52 * (2 if has_exact_sums(pixels, 1) else 2 + sum(sides)),
-            )
-            reads = tuple(
-                to_backend(padded_indices(n, side, windows.border), backend)
-                for n, side in zip(shape[1:], sides, strict=True)
-            )
-            backend.window_sums.average(Averaging(pixels, reads, powers, rule, out))
-        return layout.unstack(out, image)
-
-    scratch = 16 * powers * min(sides[0], shape[1]) * math.prod(shape[2:])
-    demand = Demand("Averaging", image.size * dtype.itemsize, scratch, cost)
-    return dispatch(work, image, device, demand)
+    if not is_lazy(image):
+        return prepared(_prepare, image, options, threshold)(image)
+    size, border, axes, device = options
+    windows = _windows(Form.of(image), size, border, axes)
+    reach = {axis: side // 2 for axis, side in windows.sizes.items()}
+    on_block = partial(_over_block, windows, threshold, checked_device(device))
+    dtype = np.float64 if threshold is None else bool
+    return chunked("blocks").mapped(on_block, image, reach, dtype, windows.border == WRAP)
 
 
 def _over_block(windows: _Windows, threshold: Rule | None, device: str, block: Array) -> Array:
     layout = layout_of(block.shape, windows.layout.spatial)
-    return _over_windows(block, windows._replace(layout=layout), threshold, device)
+    return _averaging(Form.of(block), windows._replace(layout=layout), threshold, device)(block)
+
+
+def _prepare(form: Form, options: tuple[Any, ...], threshold: Rule | None) -> Prepared:
+    return _averaging(form, _windows(form, *options[:-1]), threshold, options[-1])
+
+
+def _averaging(form: Form, windows: _Windows, threshold: Rule | None, device: object) -> Prepared:
+    layout, sides = windows.layout, windows.sides
+    dtype = np.dtype(np.float64 if threshold is None else bool)
+    powers = 2 if threshold and (threshold.niblack or threshold.sauvola) else 1
+    shape = (layout.grid.frames, *layout.grid[-len(sides) :])
+    cost = form.size * _AVERAGE_ONE_PIXEL * (len(sides) * powers + 1)
+
+    def on(backend: ModuleType) -> Prepared:
+        if form.size == 0:
+            return lambda image: np.empty_like(image, dtype)
+        empty, whole = (
+            library_of(backend).empty,
+            (threshold or Rule())._replace(area=float(math.prod(sides))),
+        )
+        reads = tuple(
+            to_backend(padded_indices(n, side, windows.border), backend)
+            for n, side in zip(shape[1:], sides, strict=True)
+        )
+
+        def average(image: Array) -> Array:
+            (pixels, origin), out = near_zero(image.reshape(shape), "image"), empty(shape, dtype)
+            rounding = 2.0**-52 * (2 if has_exact_sums(pixels, 1) else 2 + sum(sides))
+            rule = whole._replace(origin=float(origin), rounding=rounding)
+            backend.window_sums.average(Averaging(pixels, reads, powers, rule, out))
+            return out
+
+        return on_whole(average, layout.framing + layout.spatial, form.shape, form, backend)
+
+    scratch = 16 * powers * min(sides[0], shape[1]) * math.prod(shape[2:])
+    return dispatcher(
+        on, form, device, Demand("Averaging", form.size * dtype.itemsize, scratch, cost)
+    )

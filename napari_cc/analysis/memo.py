@@ -30,6 +30,10 @@ class Memo:
         self._kept[name] = (key, outcome)
         return outcome
 
+    def forget(self, *names: str) -> None:
+        for name in names:
+            self._kept.pop(name, None)
+
 
 def checksum(source: Source) -> object:
     """Of the pixels themselves, since a script can change them without any notice."""

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import skimage
@@ -26,6 +28,14 @@ def test_every_setting_is_used():
     result = cc.analyze(image, cc.Recipe(threshold=5, connectivity=4, axes=[-1, 0], device="cpu"))
     np.testing.assert_array_equal(result.labels, oracles.label(image > 5, 1, axes=(0, 2)))
     assert result.axes == (0, 2)
+
+
+def test_a_single_analysis_runs_each_step_once_and_keeps_no_spent_image():
+    recipe = cc.Recipe(smoothing=1, background=30, opening=1, fill_holes=True)
+    analysis = Analysis(Source(COINS), recipe)
+    steps = [progress.step for progress in analysis.result()]
+    assert [step for step, _ in itertools.groupby(steps)] == list(dict.fromkeys(steps))
+    assert set(analysis.memo._kept) == {"histogram", "level", "labels", "found"}
 
 
 def test_a_mask_is_not_thresholded():

@@ -19,6 +19,13 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, Iterable) else (value,)
 
 
+def for_each_axis(value: Any, ndim: int) -> tuple[Any, ...]:
+    """The items of a sequence, or else the one value `ndim` times."""
+    if type(value) is int:
+        return (value,) * ndim
+    return as_tuple(value) * (1 if np.iterable(value) else ndim)
+
+
 def flag(name: str, value: object) -> bool:
     if value is True or value is False or isinstance(value, np.bool_):
         return bool(value)
@@ -65,7 +72,7 @@ def finite(name: str, value: Any) -> float:
 
 def sizes(name: str, value: Any, ndim: int, *, least: int = 1) -> tuple[int, ...]:
     """A number of pixels for each of `ndim` axes, from one for all or one for each."""
-    listed = as_tuple(value) * (1 if np.iterable(value) else ndim)
+    listed = for_each_axis(value, ndim)
     if len(listed) == ndim and all(is_integer(n) and least <= n < 2**40 for n in listed):
         return tuple(map(int, listed))
     error = ValueError if all(map(is_number, listed)) else TypeError
@@ -77,7 +84,7 @@ def sizes(name: str, value: Any, ndim: int, *, least: int = 1) -> tuple[int, ...
 
 def per_axis(name: str, value: Any, ndim: int, *, zero: bool = True) -> list[float]:
     """A length for each of `ndim` axes, from one for all or one for each."""
-    listed = as_tuple(value) * (1 if np.iterable(value) else ndim)
+    listed = for_each_axis(value, ndim)
     takes = (
         f"one finite number, {'0 or more' if zero else 'above 0'}, or one for each of {ndim} axes"
     )

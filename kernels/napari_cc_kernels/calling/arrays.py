@@ -98,9 +98,17 @@ def to_host(array: Array) -> np.ndarray:
     if isinstance(array, _ON_HOST):
         return array  # type: ignore[return-value]
     if is_lazy(array):
-        memory.require(2 * array.nbytes, "Loading", array.shape, chunked=True)
-        return to_host(chunked("running").load(as_dask(array, "the array")))
+        return all_to_host([as_dask(array, "the array")])[0]
     return cuda.transfer.download(array) if on_gpu(array) else array
+
+
+def all_to_host(arrays: Sequence[Array]) -> list[np.ndarray]:
+    """For arrays of one kind. Dask's are loaded together, so that a chunk is read only once."""
+    if len(arrays) and is_lazy(arrays[0]):
+        size, largest = sum(each.nbytes for each in arrays), max(arrays, key=lambda each: each.size)
+        memory.require(2 * size, "Loading", largest.shape, chunked=True)
+        arrays = chunked("running").load(arrays)
+    return list(map(to_host, arrays))
 
 
 def like(source: Array, result: Array) -> Array:
@@ -108,6 +116,11 @@ def like(source: Array, result: Array) -> Array:
     if not on_gpu(source):
         return to_host(result)
     return result if on_gpu(result) else cuda.transfer.upload(result)
+
+
+def is_raised(flag: Array) -> bool:
+    """Of an array of one item, which a kernel may have set."""
+    return bool(cuda.device.last_of(flag) if on_gpu(flag) else flag[0])
 
 
 def value_range(array: Array) -> tuple[Any, Any]:

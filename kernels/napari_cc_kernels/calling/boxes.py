@@ -14,7 +14,7 @@ def pixel_boxes(boxes: object, ndim: int, *, resampled: bool = False) -> np.ndar
     rows = _rows(boxes, ndim)
     if rows.dtype == np.int64:
         rows = to_backend(rows, cpu)
-        if cpu.glance.are_sound(rows, int(resampled), _FARTHEST):
+        if cpu.glance.are_sound(rows.ravel(), ndim, int(resampled), _FARTHEST):
             return rows
     if rows.dtype.kind == "f":
         _refuse(rows, rows != np.floor(rows), "hold whole pixels (round them, as suits you)")

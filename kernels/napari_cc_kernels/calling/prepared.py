@@ -20,7 +20,9 @@ from .lazy import is_lazy
 #: Takes an image of the form that it was prepared for.
 Prepared = Callable[[Array], Any]
 
-_MOST_KEPT = 128
+_MOST_KEPT = 64
+#: A plan may hold a number for each place on an axis, so those for longer axes are not kept.
+_LONGEST_AXIS = 2**16
 _PLAIN = (type(None), int, float, str, type, range, np.dtype, np.integer, np.bool_)
 _kept: dict[Hashable, Any] = {}
 
@@ -70,7 +72,7 @@ def prepared(
             return plan
     except (KeyError, TypeError):  # TypeError: a list or an array is among the options
         pass
-    if not _prints_exactly(options):
+    if not _prints_exactly(options) or max(image.shape, default=0) > _LONGEST_AXIS:
         return prepare(Form.of(image), options, *checked)
     printed = call, repr(options)
     plan = _kept.get(printed) or prepare(Form.of(image), options, *checked)

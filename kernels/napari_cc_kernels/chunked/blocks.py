@@ -10,7 +10,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.highlevelgraph import HighLevelGraph
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Task, TaskRef
 
 from ..calling import memory
@@ -50,10 +50,16 @@ def aligned(array: Array, chunks: Any) -> da.Array:
     return da.Array(views, name, chunks, meta=array[(slice(0),) * array.ndim])
 
 
+class _Tasks(MaterializedLayer):
+    def cull(self, keys: set, all_hlg_keys: Any) -> Any:
+        """Dask's own goes through all keys for each layer, which is quadratic for many crops."""
+        return super().cull({key for key in self if key in keys}, all_hlg_keys)
+
+
 def lazy_array(
     name: str, tasks: Mapping, chunks: Chunks, dtype: Any, *inputs: da.Array
 ) -> da.Array:
-    graph = HighLevelGraph.from_collections(name, tasks, dependencies=inputs)
+    graph = HighLevelGraph.from_collections(name, _Tasks(tasks), dependencies=inputs)
     return da.Array(
         graph, name, chunks, meta=np.empty_like(inputs[0]._meta, dtype, shape=(0,) * len(chunks))
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.task_spec import Task, TaskRef
+from dask.task_spec import Task
 
 from ..common.regions import Region
 from ..common.types import Array
@@ -22,9 +22,7 @@ _MOST_ITEMS_PER_TASK = 2**24
 
 def cut_lazily(image: Array, selection: Selection, sampling: Sampling, device: str) -> Any:
     cutter = _Cutter(image, selection, sampling, device)
-    if sampling.size is None:
-        return [cutter.one(number) for number in range(len(selection.boxes))]
-    return cutter.stack(sampling.size)
+    return cutter.each() if sampling.size is None else cutter.stack(sampling.size)
 
 
 class _Cutter:
@@ -37,47 +35,55 @@ class _Cutter:
         self._low = np.minimum(starts, stops + flipped).clip(0, lengths)
         self._high = np.maximum(starts + flipped, stops).clip(0, lengths)
 
-    def one(self, number: int) -> da.Array:
-        start, stop, dtype = self._starts[number], self._stops[number], self._sampling.fill.dtype
-        is_inside = (self._low[number] == start).all() and (self._high[number] == stop).all()
-        if (
-            is_inside and len(self._arrays) == 1 and dtype == self._image.dtype
-        ):  # it stays in chunks
-            parts, picked = enumerate(self._region([number])), self._selection.picked
-            return self._image[
-                tuple(part.start if axis in picked else part for axis, part in parts)
-            ]
-        name, shape = new_name("crop"), self._shape_of(abs(stop - start))
-        key = (name, *[0] * len(shape))
-        task = Task(key, operator.getitem, self._task(None, [number]), 0)
-        return lazy_array(name, {key: task}, tuple((n,) for n in shape), dtype, *self._arrays)
+    def each(self) -> list[da.Array]:
+        selection, image, dtype = self._selection, self._image, self._sampling.fill.dtype
+        shapes = list(map(self._shape_of, abs(self._stops - self._starts).tolist()))
+        items = np.array(list(map(math.prod, shapes)))
+        is_inside = ((self._low == self._starts) & (self._high == self._stops)).all(axis=1)
+        is_plain = selection.labels is None and dtype == image.dtype
+        stays_chunked = is_inside & is_plain & (items > math.prod(image.chunksize))
+        crops = {number: self._sliced(number) for number in np.flatnonzero(stays_chunked).tolist()}
+        for group, numbers in self._groups(np.flatnonzero(~stays_chunked), items):
+            for place, number in enumerate(numbers):
+                name, shape = f"crop-{number}-{group.key}", shapes[number]
+                task = Task((name, *[0] * len(shape)), operator.getitem, group.ref(), place)
+                tasks = {group.key: group, task.key: task}
+                crops[number] = lazy_array(name, tasks, tuple(zip(shape)), dtype, *self._arrays)
+        return [crops[number] for number in range(len(crops))]
 
     def stack(self, size: tuple[int, ...]) -> da.Array:
-        """It has a chunk for each crop, but those from the same chunks are cut together."""
+        """It has a chunk for each crop."""
         name, shape, dtype = new_name("crops"), self._shape_of(size), self._sampling.fill.dtype
-        if len(self._low) == 0:
+        count, tasks = len(self._low), {}
+        if count == 0:
             return da.empty((0, *shape), dtype=dtype)
-        tasks: dict[Any, Task] = {}
-        for numbers in self._groups(_MOST_ITEMS_PER_TASK // max(math.prod(shape), 1) + 1):
-            group = (f"group-{name}", numbers[0])
-            tasks[group] = self._task(group, numbers)
+        for group, numbers in self._groups(np.arange(count), np.full(count, math.prod(shape))):
+            tasks[group.key] = group
             for place, number in enumerate(numbers):
                 key = (name, number, *[0] * len(shape))
-                tasks[key] = Task(key, operator.getitem, TaskRef(group), slice(place, place + 1))
-        chunks = ((1,) * len(self._low), *((n,) for n in shape))
-        return lazy_array(name, tasks, chunks, dtype, *self._arrays)
+                tasks[key] = Task(key, operator.getitem, group.ref(), slice(place, place + 1))
+        return lazy_array(name, tasks, ((1,) * count, *zip(shape)), dtype, *self._arrays)
 
-    def _groups(self, most: int) -> Iterator[list[int]]:
+    def _sliced(self, number: int) -> da.Array:
+        parts, picked = enumerate(self._region([number])), self._selection.picked
+        return self._image[tuple(part.start if axis in picked else part for axis, part in parts)]
+
+    def _groups(self, chosen: np.ndarray, items: np.ndarray) -> Iterator[tuple[Task, list[int]]]:
+        """Tasks that each cut some crops from the same chunks, and the numbers of those."""
         selection, groups = self._selection, defaultdict(list)
         keys = [selection.frames] * bool(selection.picked)
         for place, axis in enumerate(selection.spatial):
             edges = np.cumsum(self._image.chunks[axis])
             keys += [edges.searchsorted(self._low[:, place], "right")]
             keys += [edges.searchsorted(self._high[:, place])]
-        for number, key in enumerate(np.column_stack(keys).tolist()):
+        for number, key in zip(
+            chosen.tolist(), np.column_stack(keys)[chosen].tolist(), strict=True
+        ):
             groups[tuple(key)].append(number)
         for numbers in groups.values():
-            yield from (numbers[first : first + most] for first in range(0, len(numbers), most))
+            most = _MOST_ITEMS_PER_TASK // max(int(items[numbers].max()), 1) + 1
+            for first in range(0, len(numbers), most):
+                yield self._task(numbers[first : first + most]), numbers[first : first + most]
 
     def _shape_of(self, sizes: Any) -> tuple[int, ...]:
         lengths = dict(zip(self._selection.spatial, map(int, sizes), strict=True))
@@ -95,7 +101,7 @@ class _Cutter:
             parts |= {a: slice(at, at + 1) for a, at in zip(selection.picked, frame, strict=True)}
         return tuple(parts.get(axis, slice(0, length)) for axis, length in enumerate(shape))
 
-    def _task(self, key: Any, numbers: list[int]) -> Task:
+    def _task(self, numbers: list[int]) -> Task:
         selection, region = self._selection, self._region(numbers)
         own = selection._replace(
             boxes=selection.boxes[numbers] - np.tile(self._low[numbers].min(0), 2),
@@ -105,7 +111,9 @@ class _Cutter:
         )
         in_labels = tuple(region[axis] for axis in sorted(selection.spatial + selection.picked))
         blocks = map(Reader.task, self._readers, (region, in_labels))
-        return Task(key, partial(alone, _cut, own, self._sampling, self._device), *blocks)
+        return Task(
+            new_name("cut"), partial(alone, _cut, own, self._sampling, self._device), *blocks
+        )
 
 
 def _cut(

@@ -124,7 +124,7 @@ def box_sum(table: da.Array, boxes: np.ndarray, axes: tuple[int, ...], device: s
     corners = table.vindex[tuple(places)].rechunk(-1).reshape(-1, *[2] * (ndim - 1), *shape[1:])
     small = np.zeros_like(boxes)
     small[rows] = np.hstack([(origins + 1) * has_start, origins + 2])
-    name, corners = new_name("box-sum"), corners.rechunk(-1)
+    name = new_name("box-sum")
     add_up = partial(alone, partial(sum_in_memory, boxes=small, axes=range(ndim), device=device))
     task = Task((name, *[0] * len(shape)), add_up, TaskRef((corners.name, *[0] * corners.ndim)))
     return lazy_array(name, {task.key: task}, tuple((n,) for n in shape), wide, corners)

@@ -1,6 +1,7 @@
 """Compute part of a graph on Dask's current scheduler, with progress."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -55,13 +56,18 @@ def run(graph: HighLevelGraph, keys: Sequence[Any]) -> list[Any]:
     return list(get(tasks, keys, callbacks=[(None, None, None, after_task, None)]))
 
 
-def load(array: da.Array) -> Any:
-    """`array.compute()`, with progress."""
-    chunks = np.empty(array.numblocks, object)
-    keys = [(array.name, *index) for index in np.ndindex(array.numblocks)]
-    for key, chunk in zip(keys, run(array.dask, keys), strict=True):
-        chunks[key[1:]] = chunk
-    return np.block(chunks.tolist())
+def load(arrays: Sequence[da.Array]) -> list[Any]:
+    """`dask.compute(*arrays)`, with progress."""
+    graph = HighLevelGraph.merge(*(array.dask for array in arrays))
+    keys = [[(array.name, *index) for index in np.ndindex(array.numblocks)] for array in arrays]
+    chunks = iter(run(graph, list(itertools.chain(*keys))))
+    loaded = []
+    for array, own in zip(arrays, keys, strict=True):
+        nested = np.empty(array.numblocks, object)
+        for key in own:
+            nested[key[1:]] = next(chunks)
+        loaded.append(np.block(nested.tolist()))
+    return loaded
 
 
 @contextlib.contextmanager

@@ -34,6 +34,9 @@ class Crops(NamedTuple):
             np.subtract(self.boxes[:, axis], self.boxes[:, axis - ndim], out=sizes[axis])
         return np.abs(sizes, out=sizes).T
 
+    def longest_side(self) -> int:
+        return max(self.size) or int(self.own_sizes().max(initial=0))
+
 
 class Taps(NamedTuple):
     """Each box's taps for z, then y, then x. Positions count pixels from the start of the frame."""

@@ -63,7 +63,7 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
     """Fill the flat `out`, by nearest neighbours unless `weights` gives a dtype to mix in."""
     crops = crops._replace(boxes=read_only(crops.boxes))
     job, count = _Job(crops, owners, values, out), len(crops.boxes)
-    longest = max(crops.size) or int(crops.own_sizes().max())
+    longest = crops.longest_side()
     cost = count * _START_ONE_BOX + (out.size * _MIX_ONE_ITEM if weights else 0)
     cost += out.nbytes * _COPY_ONE_BYTE
     crew = crew_for(cost)

@@ -1,5 +1,7 @@
 """Quick looks at a call's input, for which NumPy's own overhead would be most of the cost."""
 
+from ..common.bits import unsigned
+from ..common.jitable import jitable
 from ..common.pixels import Pixels, is_foreground
 from ..common.types import Array
 from .jit import kernel
@@ -17,13 +19,20 @@ def run_density(pixels: Pixels, step: int, stretch: int) -> float:
 
 
 @kernel
-def are_sound(boxes: Array, least_length: int, farthest: int) -> bool:
-    """Whether int64 boxes are that long on each axis, and less far than that from 0."""
-    sound, ndim = True, boxes.shape[1] // 2
-    for axis in range(ndim):
-        starts, stops = boxes[:, axis], boxes[:, axis + ndim]
-        for box in range(len(boxes)):
-            start, stop = starts[box], stops[box]
+def are_sound(flat: Array, ndim: int, least_length: int, farthest: int) -> bool:
+    """Whether a flat int64 list of boxes has none shorter, or as far from 0."""
+    if ndim == 2:  # as a constant, it lets the loop use vectors
+        return _are_sound(flat, 2, least_length, farthest)
+    return _are_sound(flat, ndim, least_length, farthest)
+
+
+@jitable
+def _are_sound(flat: Array, ndim: int, least_length: int, farthest: int) -> bool:
+    sound = True
+    for box in range(len(flat) // (2 * ndim)):
+        for axis in range(ndim):
+            at = unsigned(2 * ndim * box + axis)
+            start, stop = flat[at], flat[at + unsigned(ndim)]
             sound &= (start > -farthest) & (stop < farthest) & (start < farthest)
             sound &= start + least_length <= stop
     return sound

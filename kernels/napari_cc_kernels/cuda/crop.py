@@ -1,5 +1,7 @@
 """Cut and resample all boxes in one launch. A thread takes a column or two of a strip of rows."""
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,13 +25,14 @@ from ..common.taps import (
     write_taps,
 )
 from ..common.types import Array
-from .device import SIMULATED, arrays
-from .runtime import WARP, Kernel, cuda, device_function, share_of
-from .transfer import upload
+from .device import SIMULATED, arrays, current
+from .runtime import WARP, Kernel, Slot, cuda, device_function, share_of
+from .transfer import upload_into
 
 _STRIP = 2 if SIMULATED else 32  # rows
 #: Columns that share a thread, and so its reads of the rows' taps, if crops are flat.
 _TOGETHER = 2
+_NO_FIRSTS = np.empty((2, 0), np.int64)
 
 
 class _Job(NamedTuple):
@@ -55,31 +58,81 @@ class _Column(NamedTuple):
     place: int  # among the items of a row
 
 
+class _Kind(NamedTuple):
+    """All that the launches depend on, beside the arrays' contents."""
+
+    lists: tuple[tuple[int, ...], ...]  # the shapes of the host's int64 arrays
+    images: tuple[tuple[np.dtype, tuple[int, ...]], ...]  # pixels, labels and output
+    geometry: tuple[Any, ...]  # the rest of `Crops`
+    fill: tuple[Any, str]  # printed too, since equal numbers may differ in type or sign
+    rounder: float
+    weights: np.dtype | None
+    taps: int
+    threads: int
+    is_flat: bool
+    gpu: int
+
+
 def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, out: Array) -> None:
     """Fill the flat `out`, by nearest neighbours unless `weights` gives a dtype to mix in.
 
     The lists of boxes, frames and ids are on the host.
     """
-    xp, count = arrays(), len(crops.boxes)
+    count, firsts = len(crops.boxes), _NO_FIRSTS
     depth, height, width = crops.size if crops.size[0] else crops.own_sizes().T
     strips = crops.repeats * depth * -(-height // _STRIP)
-    is_flat = bool(weights) and crops.boxes.shape[1] < 6 and len(owners.ids) == 0
+    is_flat = weights is not None and crops.boxes.shape[1] < 6 and len(owners.ids) == 0
     lanes = -(-width * crops.channels // (_TOGETHER if is_flat else 1))
     needs = (depth + height + width, strips * lanes)
-    firsts = np.zeros((2, 0 if crops.size[0] else count + 1), np.int64)
-    if firsts.size:
-        np.cumsum(needs, axis=1, out=firsts[:, 1:])
-    total_taps, threads = firsts[:, -1].tolist() if firsts.size else (n * count for n in needs)
-    mixed = total_taps if weights else 0
-    taps = Taps(xp.empty(total_taps, "i8"), xp.empty(mixed, "i8"), xp.empty(mixed, weights or "f4"))
-    job = _Job(_uploaded(crops), _uploaded(owners), values, taps, upload(firsts), out)
-    _find_taps[count * WARP](job.crops, job.firsts, taps)
-    mixing = _mix_flat_columns if is_flat else _mix_columns
-    (mixing if weights else _copy_columns)[threads](job, threads)
+    if crops.size[0]:
+        taps, threads = needs[0] * count, needs[1] * count
+    else:
+        firsts = np.zeros((2, count + 1), np.int64)
+        taps, threads = np.cumsum(needs, axis=1, out=firsts[:, 1:])[:, -1].tolist()
+    lists = (crops.boxes, crops.frames, crops.firsts, owners.frames, owners.ids, firsts)
+    images = (values.pixels, owners.labels, out)
+    kind = _Kind(
+        tuple([each.shape for each in lists]),
+        tuple([(each.dtype, each.shape) for each in images]),
+        crops[2:6],
+        (values.fill, repr(values.fill)),
+        values.rounder,
+        weights,
+        taps,
+        threads,
+        is_flat,
+        current(),
+    )
+    places, scratch_bytes, launches = _prepare(kind)
+    scratch = arrays().empty(scratch_bytes, np.uint8)
+    for each, place in zip(lists, places, strict=True):
+        if each.size:
+            upload_into(scratch, place, each.astype(np.int64, order="C", copy=False))
+    for launch in launches:
+        launch(*images, scratch)
 
 
-def _uploaded(fields: Any) -> Any:
-    return fields._make(upload(each) if type(each) is np.ndarray else each for each in fields)
+@lru_cache(maxsize=16)
+def _prepare(kind: _Kind) -> tuple[list[int], int, tuple[Callable[..., None], ...]]:
+    """Each list's place in a scratch array that also holds the taps, its size, and launches."""
+    pixels, labels, out = (Slot(number, *each) for number, each in enumerate(kind.images))
+    slots: list[Slot] = []
+    mixed = 0 if kind.weights is None else kind.taps
+    for shape in (*kind.lists, (kind.taps,), (mixed,)):
+        slots.append(Slot(3, np.dtype(np.int64), shape, slots[-1].end if slots else 0))
+    boxes, frames, starts, owner_frames, ids, firsts, near, far = slots
+    taps = Taps(near, far, Slot(3, np.dtype(kind.weights or "f4"), (mixed,), far.end))
+    crops, values = (
+        Crops._make((boxes, frames, *kind.geometry, starts)),
+        Values(pixels, kind.fill[0], kind.rounder),
+    )
+    job = _Job(crops, Owners(labels, owner_frames, ids), values, taps, firsts, out)
+    mixing = _mix_flat_columns if kind.is_flat else _mix_columns
+    launches = (
+        _find_taps.prepare(boxes.shape[0] * WARP, crops, firsts, taps),
+        (mixing if mixed else _copy_columns).prepare(kind.threads, job, kind.threads),
+    )
+    return [slot.offset for slot in slots[: len(kind.lists)]], taps.weight.end, launches
 
 
 @device_function

@@ -41,6 +41,8 @@ _simulator_lock = threading.Lock()
 #: 0, and that size.
 _EXTRA = struct.Struct("6q")
 _FORMATS = {bool: "?", int: "q", float: "d"}
+#: A kernel on a GPU, the layout of its block of parameters, and the type of that block.
+_Loaded = tuple[Any, struct.Struct, Any]
 
 
 def device_function(function: Function) -> Function:
@@ -99,45 +101,43 @@ class Kernel:
         self._loaded: dict[tuple[Any, ...], Any] = {}
 
     def __getitem__(self, size: int | Blocks) -> Callable[..., None]:
-        return lambda *arguments: self.prepare(size, *arguments)()
+        blocks = _as_blocks(size)
+        if SIMULATED:
+            return lambda *arguments: self._simulate(blocks, arguments)
+        return lambda *arguments: _launch(blocks, *self._passing(arguments, []))
 
     def prepare(self, size: int | Blocks, *arguments: Any) -> Callable[..., None]:
         """A launch on the current GPU, which takes the arrays that its `Slot`s lie in."""
-        number, threads, shared = (
-            size if isinstance(size, Blocks) else (-(-size // BLOCK), BLOCK, 0)
-        )
-        blocks = min(max(number, 1), _MOST_BLOCKS)
+        blocks = _as_blocks(size)
         if SIMULATED:
-            return lambda *given: self._simulate(
-                (blocks, threads, 0, shared), _filled(arguments, given)
-            )
+            return lambda *given: self._simulate(blocks, _filled(arguments, given))
+        slots: list[tuple[int, Slot]] = []
+        loaded, values = self._passing(arguments, slots)
+
+        def launch(*given: Array, kept_alive: object = arguments) -> None:
+            own = values.copy()
+            for at, slot in slots:
+                own[at] = given[slot.number].data.ptr + slot.offset
+            _launch(blocks, loaded, own)
+
+        return launch
+
+    def _passing(
+        self, arguments: tuple[Any, ...], slots: list[tuple[int, Slot]]
+    ) -> tuple[_Loaded, list[Any]]:
         key: list[Any] = [current()]
         values: list[Any] = []
-        slots: list[tuple[int, Slot]] = []
         _flatten(arguments, key, values, slots)
         loaded = self._loaded.get(tuple(key))
         if loaded is None:
             layout = struct.Struct(_EXTRA.format + "".join(_FORMATS[type(v)] for v in values))
-            loaded = self._load(signature_of(arguments)), layout, ctypes.c_char * layout.size
-            self._loaded[tuple(key)] = loaded
-        (function, layout, new_block), gpus = loaded, arrays().cuda
+            function = self._load(signature_of(arguments))
+            loaded = self._loaded[tuple(key)] = (function, layout, ctypes.c_char * layout.size)
+        return loaded, values
 
-        def launch(*given: Array, kept_alive: object = arguments) -> None:
-            own, block = values.copy(), new_block()
-            for at, slot in slots:
-                own[at] = given[slot.number].data.ptr + slot.offset
-            extra, stream = ctypes.addressof(block), gpus.get_current_stream().ptr
-            start = extra + _EXTRA.size
-            layout.pack_into(block, 0, 1, start, 2, start - 8, 0, layout.size - _EXTRA.size, *own)
-            gpus.driver.launchKernel(
-                function.ptr, blocks, 1, 1, threads, 1, 1, shared, stream, 0, extra
-            )
-
-        return launch
-
-    def _simulate(self, size: tuple[int, ...], arguments: tuple[Any, ...]) -> None:
+    def _simulate(self, size: Blocks, arguments: tuple[Any, ...]) -> None:
         with _simulator_lock:
-            self._dispatcher[size](*arguments)
+            self._dispatcher[size.number, size.threads, 0, size.shared_bytes](*arguments)
 
     def _load(self, signature: tuple[Any, ...]) -> Any:
         cupy = arrays()
@@ -169,6 +169,20 @@ class Kernel:
             fix = "numba-cuda needs NumPy older than 2.5." if too_new else INSTALL_HINT
             cause = f"{type(error).__name__}: {error}"
             raise GpuError(f"numba-cuda cannot build a kernel ({cause}). {fix}") from error
+
+
+def _as_blocks(size: int | Blocks) -> Blocks:
+    blocks = size if isinstance(size, Blocks) else Blocks(max(-(-size // BLOCK), 1))
+    return blocks if blocks.number <= _MOST_BLOCKS else blocks._replace(number=_MOST_BLOCKS)
+
+
+def _launch(blocks: Blocks, loaded: _Loaded, values: list[Any]) -> None:
+    (number, threads, shared), (function, layout, new_block), gpus = blocks, loaded, arrays().cuda
+    block, stream = new_block(), gpus.get_current_stream().ptr
+    extra = ctypes.addressof(block)
+    start = extra + _EXTRA.size
+    layout.pack_into(block, 0, 1, start, 2, start - 8, 0, layout.size - _EXTRA.size, *values)
+    gpus.driver.launchKernel(function.ptr, number, 1, 1, threads, 1, 1, shared, stream, 0, extra)
 
 
 def _flatten(

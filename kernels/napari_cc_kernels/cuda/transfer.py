@@ -46,8 +46,8 @@ def upload(array: np.ndarray) -> Array:
     if array.size == 0:
         return _nothing(array.shape, array.dtype, current())
     result = arrays().empty(array.shape, array.dtype)
-    if array.nbytes <= _CHUNK:  # the driver has read pageable memory by the time this returns
-        result.data.copy_from_host_async(array.ctypes.data, array.nbytes)
+    if array.nbytes <= _CHUNK:
+        upload_into(result, 0, array)
         return result
 
     def send(host: np.ndarray, gpu: Array, buffer: np.ndarray, stream: Any) -> None:
@@ -57,6 +57,14 @@ def upload(array: np.ndarray) -> Array:
 
     _in_chunks(send, array, result)
     return result
+
+
+def upload_into(target: Array, offset: int, array: np.ndarray) -> None:
+    """Copy a contiguous host array to `offset` bytes into one on the GPU."""
+    if SIMULATED:
+        target.view(np.uint8)[offset : offset + array.nbytes] = array.ravel().view(np.uint8)
+    else:  # the driver has read pageable memory by the time this returns
+        (target.data + offset).copy_from_host_async(array.ctypes.data, array.nbytes)
 
 
 def resident(array: np.ndarray) -> Array:

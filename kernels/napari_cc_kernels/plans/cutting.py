@@ -1,6 +1,7 @@
 """What `crop` and `crop_objects` share: from checked boxes to a list or a stack of crops."""
 
 import math
+from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..calling import memory
 from ..calling.arguments import as_dtype, choice, held_by, sizes
-from ..calling.arrays import as_numbers, like, on_gpu, to_backend, value_range
+from ..calling.arrays import as_numbers, library_of, like, on_gpu, to_backend, value_range
 from ..calling.demand import Demand
 from ..calling.devices import checked_device, dispatch
 from ..calling.lazy import chunked, is_lazy
@@ -87,12 +88,16 @@ def cut(image: Array, selection: Selection, sampling: Sampling, device: object) 
 
     size = total * sampling.fill.itemsize
     reads = min(total * image.itemsize, image.nbytes)
-    longest = max(crops.size) or int(crops.own_sizes().max(initial=0))
-    taps = longest * (3 + channels) * (64 if sampling.linear else 8) * (total > 0)
-    demand = Demand("Cropping", size, reads + taps, total * sampling.linear)
-    demand = demand._replace(upload=lambda: _spanned(image, selection)[0].nbytes)
+    taps = crops.longest_side() * (3 + channels) * (64 if sampling.linear else 8) * (total > 0)
+    demand = Demand(
+        "Cropping",
+        size,
+        reads + taps,
+        total * sampling.linear,
+        upload=lambda: _spanned(image, selection)[0].nbytes,
+    )
     flat = dispatch(work, image, device, demand)
-    order = np.argsort(before + spatial + after).tolist()
+    order = _inverse(before + spatial + after)
     if sampling.size is not None:
         stack = flat.reshape(len(crops.boxes), *leading, *sampling.size, *trailing)
         return stack.transpose(0, *(axis + 1 for axis in order))
@@ -102,6 +107,11 @@ def cut(image: Array, selection: Selection, sampling: Sampling, device: object) 
         for start, stop, shape in zip(firsts, firsts[1:], shapes, strict=False)
     ]
     return pieces if order == sorted(order) else [piece.transpose(order) for piece in pieces]
+
+
+def _inverse(axes: Sequence[int]) -> list[int]:
+    """`np.argsort`, which takes ten times as long for a few."""
+    return sorted(range(len(axes)), key=axes.__getitem__)
 
 
 def _in_array_order(selection: Selection, sampling: Sampling) -> tuple[Selection, Sampling]:
@@ -153,7 +163,7 @@ def _owners(selection: Selection, backend: ModuleType) -> Owners:
     labels = selection.labels
     if labels is None:
         return Owners(to_backend(np.empty(0, np.uint32), backend), _NOTHING, _NOTHING)
-    order = np.argsort(np.argsort(selection.picked + selection.spatial)).tolist()
+    order = _inverse(_inverse(selection.picked + selection.spatial))
     labels = as_numbers(to_backend(labels.transpose(order), backend))
     bits = unsigned_like(labels.dtype)
     ids = selection.ids.astype(labels.dtype).view(bits).astype(np.int64)
@@ -169,7 +179,7 @@ def _sample(
             as_numbers(pixels).view(unsigned_like(dtype)),
             fill.view(f"i{dtype.itemsize}"),
         )
-        out = np.empty_like(pixels, shape=(total,))
+        out = library_of(backend).empty(total, pixels.dtype)
         if total:
             backend.crop.cut(crops, owners, Values(pixels, fill.item(), 0.0), None, out)
         return out.view(dtype)
@@ -188,7 +198,7 @@ def _sample(
         rounder = 0.0 if dtype.kind == "f" else 1.5 * 2.0 ** np.finfo(weights).nmant
         _require_mixable(pixels, fill)
     value = float(fill) if made.kind == "f" else fill.astype(np.int64).item()
-    out = np.empty_like(pixels, made, shape=(total,))
+    out = library_of(backend).empty(total, made)
     if total:
         backend.crop.cut(crops, owners, Values(pixels, value, rounder), weights, out)
     return _converted(out, dtype)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..calling import memory
-from ..calling.arguments import as_tuple, choice, count, held_by, is_integer
+from ..calling.arguments import choice, count, for_each_axis, held_by, is_integer
 from ..calling.arrays import accept, to_host
 from ..calling.axes import spatial_axes
 from ..calling.prepared import Form
@@ -124,7 +124,7 @@ def fit_window(
 def _checked_anchor(anchor: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
     if anchor is None:
         return tuple([length // 2 for length in shape])
-    listed = as_tuple(anchor) * (1 if np.iterable(anchor) else len(shape))
+    listed = for_each_axis(anchor, len(shape))
     if not all(map(is_integer, listed)):
         raise TypeError(f"anchor must be a whole number for each footprint axis, got {anchor!r}")
     if len(listed) != len(shape) or not all(0 <= a < n for a, n in zip(listed, shape, strict=True)):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_cc_kernels.calling import memory
-from napari_cc_kernels.calling.arrays import accept, to_host
+from napari_cc_kernels.calling.arrays import accept, all_to_host, to_host
 from napari_cc_kernels.calling.lazy import is_lazy
 from napari_cc_kernels.common.regions import Region
 from napari_cc_kernels.common.types import Array
@@ -125,7 +125,6 @@ def cutting_objects(
     if table.n_rows == 0:
         raise ValueError("The Labels layer has no objects on this image.")
     extra = len(source.shape) - labels.ndim
-    spatial = [axis + extra for axis in axes]
     own = Boxes.of(table, axes, labels.ndim)
     margins = cutting.pad * np.isin(range(labels.ndim), axes)
     whole = np.tile(source.shape[:extra], (table.n_rows, 1)).astype(np.int64)
@@ -135,22 +134,16 @@ def cutting_objects(
         np.hstack([whole, own.stops + margins]),
     )
     frames = [axis for axis in range(labels.ndim) if axis not in axes]
+    yield Progress("Cropping", 0.3)
+    # With its own first axes moved to the end, the image starts with the labels' axes.
+    first, last = tuple(range(extra)), tuple(range(-extra, 0))
+    image = np.moveaxis(accept(source.pixels, "the layer"), first, last)
+    options = cutting.options_for(source, axes)
+    crops = crop_objects(image, labels, pad=cutting.pad, mask=cutting.mask, **options)
     pixels = []
-    if source.is_lazy or is_lazy(labels):
-        for row, number in enumerate(boxes.ids):
-            yield Progress("Cropping", row / table.n_rows)
-            region = boxes.region(row)
-            inside = to_host(labels[_within(region)[extra:]]) == number if cutting.mask else None
-            pixels.append(_cut_one(source, region, inside, spatial, cutting))
-    else:
-        yield Progress("Cropping", 0.3)
-        # With its own first axes moved to the end, the image starts with the labels' axes.
-        first, last = tuple(range(extra)), tuple(range(-extra, 0))
-        image = np.moveaxis(accept(source.pixels, "the layer"), first, last)
-        options = cutting.options_for(source, axes)
-        for each in crop_objects(image, labels, pad=cutting.pad, mask=cutting.mask, **options):
-            each = np.expand_dims(to_host(each), frames) if frames else to_host(each)
-            pixels.append(np.moveaxis(each, last, first) if extra else each)
+    for each in all_to_host(crops) if cutting.size is None else to_host(crops):
+        each = np.expand_dims(each, frames) if frames else each
+        pixels.append(np.moveaxis(each, last, first) if extra else each)
     names = [
         " frame ".join(map(str, [f"label {number}", *position]))
         for number, position in zip(own.ids.tolist(), own.starts[:, frames].tolist(), strict=True)

@@ -51,6 +51,15 @@ def test_the_simulator_passes(simulation):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+def test_a_slot_is_passed_as_the_array_that_it_stands_for():
+    from napari_cc_kernels.cuda.runtime import Slot, _flatten
+
+    slot, by_slot, by_array = Slot(1, np.dtype("f4"), (2, 3, 5), 8), ([], [], []), ([], [], [])
+    _flatten((7, (slot, None)), *by_slot)
+    _flatten((7, (slot.within([None, np.empty(99)]), None)), *by_array)
+    assert by_slot == (*by_array[:2], [(5, slot)])
+
+
 def test_every_kernel_compiles_to_ptx_that_takes_what_we_pass(simulation, monkeypatch):
     from napari_cc_kernels.cuda.runtime import Kernel, _flatten, cuda, signature_of
 
