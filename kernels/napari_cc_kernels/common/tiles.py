@@ -32,6 +32,7 @@ class Machine(NamedTuple):
     alignment: int  # of rows, in cells
     slack: int  # cells that a stage may run over
     row_cost: int  # of starting a row, in cells
+    rows_at_once: int = 1  # that are gathered, however few are left
 
 
 class Stencil(NamedTuple):
@@ -173,7 +174,8 @@ def _tile_size(grid: Grid, halo: Triple, machine: Machine, room: int) -> Triple:
         return {-(-length // (count * multiple)) * multiple for count in counts}
 
     def work(size: Triple) -> int:
-        rows = _tiles_in_frame(grid, size) * (size[0] + halo[0]) * (size[1] + halo[1])
+        groups = -(-(size[0] + halo[0]) * (size[1] + halo[1]) // machine.rows_at_once)
+        rows = _tiles_in_frame(grid, size) * groups * machine.rows_at_once
         return rows * (_pitch(size[2] + halo[2], machine) + machine.row_cost)
 
     widths = even_parts(grid.width, machine.pixels_per_cell)

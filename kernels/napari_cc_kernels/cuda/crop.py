@@ -1,6 +1,5 @@
 """Cut and resample all boxes in one launch. A thread takes a column or two of a strip of rows."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -26,7 +25,7 @@ from ..common.taps import (
 )
 from ..common.types import Array
 from .device import SIMULATED, arrays, current
-from .runtime import WARP, Kernel, Slot, cuda, device_function, share_of
+from .runtime import WARP, Kernel, Launch, Slot, cuda, device_function, share_of
 from .transfer import upload_into
 
 _STRIP = 2 if SIMULATED else 32  # rows
@@ -113,7 +112,7 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
 
 
 @lru_cache(maxsize=16)
-def _prepare(kind: _Kind) -> tuple[list[int], int, tuple[Callable[..., None], ...]]:
+def _prepare(kind: _Kind) -> tuple[list[int], int, tuple[Launch, ...]]:
     """Each list's place in a scratch array that also holds the taps, its size, and launches."""
     pixels, labels, out = (Slot(number, *each) for number, each in enumerate(kind.images))
     slots: list[Slot] = []

@@ -5,8 +5,6 @@ through shared memory so that a thread can also take a row.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -17,7 +15,7 @@ from ..common.bits import divide, unsigned
 from ..common.numbers import Summing, cast, term
 from ..common.types import Array, Filter, Grid
 from .device import SIMULATED, arrays
-from .runtime import Blocks, Kernel, Slot, cuda, device_function, share_of
+from .runtime import Blocks, Kernel, Launch, Slot, cuda, device_function, share_of
 
 _SLAB, _HEIGHT, _WIDTH = (2, 4, 4) if SIMULATED else (32, 128, 128)
 #: The spare column puts the pixels of each column in different banks.
@@ -49,7 +47,7 @@ def prepare(summing: Summing) -> Filter:
     columns = Slot(2, sums, (planes, down, grid.width))
     rows = Slot(2, sums, (planes, across, grid.height), columns.end)
     totals = Slot(2, sums, (planes, down, across), rows.end)
-    steps: list[Callable[..., None]] = []
+    steps: list[Launch] = []
 
     def accumulate(lines: Slot, first: int = 0) -> None:
         outer, length, inner = lines.shape
@@ -67,7 +65,7 @@ def prepare(summing: Summing) -> Filter:
     job = (Slot(0, pixels, (grid.size,)), grid, kind, _Edges(columns, rows, totals))
     if down > 1 or across > 1:
         steps.append(kernels.sum_tiles.prepare(blocks, *job))
-        for lines in (columns, rows, totals, replace(totals, shape=(planes * down, across, 1))):
+        for lines in (columns, rows, totals, totals.part(0, planes * down, across, 1)):
             accumulate(lines)
     steps.append(kernels.write_tiles.prepare(blocks, *job, Slot(1, sums, (padded.size,)), padded))
     accumulate(along(1), padded.depth - grid.depth)

@@ -23,7 +23,7 @@ from .transfer import resident
 #: The least `Program.cost` at which it pays to try a uint8 image as a mask.
 WORTH_PACKING = 40
 #: The bytes from which several filters in a row are run on a part of the image at a time.
-WORTH_SLABS = 2**26
+WORTH_SLABS = 2**30
 
 #: A multiprocessor runs 1,024 threads as four blocks, or as fewer with larger tiles.
 _BLOCK_SCALES = (1, 2, 4)
@@ -74,8 +74,8 @@ def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int) -> tuple[Schedule, B
     """The smallest blocks whose tiles overlap little, or else the largest that fit."""
 
     def within(size: int) -> Schedule:
-        alignment, slack = 1 if per_cell == 32 else _ROW_ALIGNMENT, WARP * _UNROLL + 1
-        machine = Machine(per_cell, 8 * cell_bytes, alignment, slack, 4)
+        alignment, at_once = (1, 1) if per_cell == 32 else (_ROW_ALIGNMENT, ROWS_AT_ONCE)
+        machine = Machine(per_cell, 8 * cell_bytes, alignment, WARP * _UNROLL + 1, 4, at_once)
         return schedule(sweep, machine, size // cell_bytes)
 
     most, blocks = most_shared_bytes(), None

@@ -29,7 +29,17 @@ try:
 except Exception as error:  # whatever a half-installed CUDA stack raises
     raise GpuError(f"numba-cuda cannot be imported ({error}). {INSTALL_HINT}") from error
 
-__all__ = ["BLOCK", "WARP", "Blocks", "Kernel", "Slot", "cuda", "device_function", "share_of"]
+__all__ = [
+    "BLOCK",
+    "WARP",
+    "Blocks",
+    "Kernel",
+    "Launch",
+    "Slot",
+    "cuda",
+    "device_function",
+    "share_of",
+]
 
 #: Threads in a block. The simulator starts a Python thread for each.
 BLOCK = 4 if SIMULATED else 256
@@ -41,6 +51,8 @@ _simulator_lock = threading.Lock()
 #: 0, and that size.
 _EXTRA = struct.Struct("6q")
 _FORMATS = {bool: "?", int: "q", float: "d"}
+#: A prepared launch, or a step like one. It takes the contiguous arrays that its `Slot`s lie in.
+Launch = Callable[..., None]
 #: A kernel on a GPU, the layout of its block of parameters, and the type of that block.
 _Loaded = tuple[Any, struct.Struct, Any]
 
@@ -67,7 +79,7 @@ class Blocks(NamedTuple):
 
 @dataclass(frozen=True)
 class Slot:
-    """In a prepared launch, an array that lies `offset` bytes into its flat argument `number`."""
+    """In a prepared launch, an array that lies `offset` bytes into its argument `number`."""
 
     number: int
     dtype: np.dtype
@@ -82,8 +94,12 @@ class Slot:
     def end(self) -> int:
         return self.offset + self.size * self.dtype.itemsize
 
+    def part(self, first: int, *shape: int) -> "Slot":
+        """The array of `shape` that starts at item `first` of this one."""
+        return Slot(self.number, self.dtype, shape, self.offset + first * self.dtype.itemsize)
+
     def within(self, given: Sequence[Array]) -> Array:
-        memory = given[self.number].view(np.uint8)[self.offset : self.end]
+        memory = given[self.number].ravel().view(np.uint8)[self.offset : self.end]
         return memory.view(self.dtype).reshape(self.shape)
 
 
@@ -106,8 +122,8 @@ class Kernel:
             return lambda *arguments: self._simulate(blocks, arguments)
         return lambda *arguments: _launch(blocks, *self._passing(arguments, []))
 
-    def prepare(self, size: int | Blocks, *arguments: Any) -> Callable[..., None]:
-        """A launch on the current GPU, which takes the arrays that its `Slot`s lie in."""
+    def prepare(self, size: int | Blocks, *arguments: Any) -> Launch:
+        """For the current GPU. Among the arguments, a `Slot` stands for an array to come."""
         blocks = _as_blocks(size)
         if SIMULATED:
             return lambda *given: self._simulate(blocks, _filled(arguments, given))

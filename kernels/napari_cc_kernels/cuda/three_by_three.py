@@ -4,7 +4,6 @@ So small a box does too little work to repay a trip through shared memory. A thr
 of cells down a short strip.
 """
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -16,7 +15,7 @@ from ..common.tiles import Sweep, Tile, Tiling, image_row
 from ..common.types import Array
 from .cells import Cell, least_lanes, recode
 from .device import SIMULATED
-from .runtime import Kernel, Slot, cuda, device_function, share_of
+from .runtime import Kernel, Launch, Slot, cuda, device_function, share_of
 from .tile_io import Views, pixel_by_pixel
 
 _STRIP = 2 if SIMULATED else 16  # rows
@@ -31,7 +30,7 @@ def suits(sweep: Sweep, per_cell: int) -> bool:
 
 def prepare(
     source: Views, constants: Array, result: Slot, tiling: Tiling, coding: Coding
-) -> Callable[..., None]:
+) -> Launch:
     """`result` is of cells. The tiles' size in `tiling` is not used."""
     planes = source[0].size // (tiling.height * tiling.width)
     columns = result.size // (planes * tiling.height)

@@ -1,67 +1,100 @@
 """Sums over a sliding window, an axis at a time. `local.py` explains the method."""
 
 import math
+from dataclasses import replace
+from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from ..common.bits import divide, unsigned
-from ..common.local import Averaging, write_mask, write_mean
+from ..common.local import Averaging, Rule, write_mask, write_mean
 from ..common.numbers import SQUARE, VALUE, term
 from ..common.types import Array
-from .device import SIMULATED, arrays
-from .pixelwise import for_each
-from .runtime import Kernel, share_of
+from .device import SIMULATED, arrays, current
+from .pixelwise import kernel_over
+from .runtime import Kernel, Launch, Slot, share_of
 
 #: Pixels that fill a GPU. Their sums take 32 bytes each.
 _BAND = 64 if SIMULATED else 2**22
 #: Along a row, a shorter window is quicker to add up pixel by pixel than to turn.
 _SHORT_SIDE = 3 if SIMULATED else 48
+_SUM = np.dtype(np.float64)
 
 
 def average(job: Averaging) -> None:
+    form = (job.pixels.shape, job.pixels.dtype, tuple(map(len, job.reads)), job.out.dtype)
+    launches, scratch = _prepare(form, job.powers, job.rule, current())
+    given = (job.pixels, job.out, arrays().empty(scratch, _SUM), *job.reads)
+    for launch in launches:
+        launch(*given)
+
+
+@lru_cache(maxsize=16)
+def _prepare(form: tuple[Any, ...], powers: int, rule: Rule, gpu: int) -> tuple[list[Launch], int]:
     """Work in bands: several whole frames, or whole blocks of the first axis of one frame."""
-    (frames, length, *inner), reads = job.pixels.shape, job.reads
-    row, side = math.prod(inner), len(reads[0]) - length + 1
+    (frames, length, *inner), dtype, lengths, out_dtype = form
+    row, side = math.prod(inner), lengths[0] - length + 1
     rows = min(max(_BAND // (row * side), 1) * side, length)
     group = min(max(_BAND // (row * length), 1), frames)
-    pixels, out = job.pixels.reshape(frames, length, row), job.out.reshape(frames, length, row)
-    buffers = arrays().empty((2, job.powers * group * rows * row), np.float64)
+    room = powers * group * rows * row
+    pixels, out, scratch = (Slot(n, each, ()) for n, each in enumerate((dtype, out_dtype, _SUM)))
+    reads = [Slot(3 + axis, np.dtype(np.int64), (n,)) for axis, n in enumerate(lengths)]
+    launches = []
     for frame, top in product(range(0, frames, group), range(0, length, rows)):
-        part = np.s_[frame : frame + group, top : top + rows]
-        target, source = out[part], pixels[part[0]]
-        sums, spare = buffers[:, : job.powers * target.size]
-        for kind, each in zip((VALUE, SQUARE), sums.reshape(-1, *target.shape), strict=False):
-            _add_along(source, kind, reads[0][top : top + target.shape[1] + side - 1], each)
+        band = (min(group, frames - frame), min(rows, length - top), row)
+        first, size = (frame * length + top) * row, math.prod(band)
+        source = pixels.part(frame * length * row, band[0], length, row)
+        sums, spare = scratch, scratch.part(room)
+        for power, kind in enumerate((VALUE, SQUARE)[:powers]):
+            own = reads[0].part(top, band[1] + side - 1)
+            launches.append(_add_along(source, kind, own, sums.part(power * size, *band)))
         for axis, n in enumerate(inner, 1):
-            lines = (-1, n, math.prod(inner[axis:]))
-            _add_along(sums.reshape(lines), VALUE, reads[axis], spare.reshape(lines))
+            width = math.prod(inner[axis:])
+            lines = (powers * size // (n * width), n, width)
+            launches.append(
+                _add_along(sums.part(0, *lines), VALUE, reads[axis], spare.part(0, *lines))
+            )
             sums, spare = spare, sums
-        size, flat = target.size, target.reshape(-1)
-        if out.dtype.kind == "f":
-            for_each(write_mean, size, (sums, job.rule, flat), 0)
+        ending = (rule, out.part(first, size))
+        if out_dtype.kind == "f":
+            launches.append(
+                kernel_over(write_mean).prepare(size, size, (sums.part(0, size), *ending))
+            )
         else:
-            both = (sums[:size], sums[size:])
-            for_each(write_mask, size, (pixels[part].reshape(-1), *both, job.rule, flat), 0)
+            read = (
+                pixels.part(first, size),
+                sums.part(0, size),
+                sums.part(size, (powers - 1) * size),
+            )
+            launches.append(kernel_over(write_mask).prepare(size, size, (*read, *ending)))
+    return launches, 2 * room
 
 
-def _add_along(source: Array, kind: int, reads: Array, sums: Array) -> None:
+def _add_along(source: Slot, kind: int, reads: Slot, sums: Slot) -> Launch:
     """Set `sums[:, i]` to the sum of `source[:, reads[i : i + side]]`. Both arrays are 3D.
 
     The window's side is what makes the last window end with `reads`.
     """
     planes, count, width = sums.shape
-    side = len(reads) - count + 1
+    side = reads.size - count + 1
     if width == 1 and side <= _SHORT_SIDE:
-        _add_directly[sums.size](source.reshape(planes, -1), kind, reads, sums.reshape(planes, -1))
-        return
-    if width == 1 and planes > 1:  # turned, so that neighbouring threads read neighbouring values
-        turned = arrays().empty(sums.T.shape)
-        _add_along(arrays().ascontiguousarray(source.T), kind, reads, turned)
-        sums[...] = turned.T
-        return
-    blocks = -(-count // side)
-    _add_up[planes * blocks * width](source, kind, reads, (side, blocks), sums)
+        source, sums = (each.part(0, *each.shape[:2]) for each in (source, sums))
+        return _add_directly.prepare(sums.size, source, kind, reads, sums)
+    if width > 1 or planes == 1:
+        blocks = -(-count // side)
+        return _add_up.prepare(planes * blocks * width, source, kind, reads, (side, blocks), sums)
+    lines, turned = (Slot(n, each.dtype, each.shape[::-1]) for n, each in enumerate((source, sums)))
+    add = _add_along(lines, kind, replace(reads, number=2), turned)
+
+    def add_turned(*given: Array) -> None:
+        """So that neighbouring threads read neighbouring values."""
+        result = arrays().empty(sums.shape[::-1])
+        add(arrays().ascontiguousarray(source.within(given).T), result, given[reads.number])
+        sums.within(given)[...] = result.T
+
+    return add_turned
 
 
 @Kernel

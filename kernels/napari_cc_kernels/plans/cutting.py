@@ -1,7 +1,7 @@
 """What `crop` and `crop_objects` share: from checked boxes to a list or a stack of crops."""
 
 import math
-from collections.abc import Sequence
+from functools import cache, lru_cache
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from ..common.taps import Crops, Owners, Values
 from ..common.types import Array
 
 INTERPOLATIONS = ("linear", "nearest")
-_NOTHING = np.empty(0, np.int64)
+_NOTHING, _NO_LABELS = np.empty(0, np.int64), np.empty(0, np.uint32)
 #: Whole numbers up to this are mixed and rounded correctly in float64.
 _MOST_MIXED = 2**51
 
@@ -55,63 +55,63 @@ class Selection(NamedTuple):
     ids: np.ndarray = _NOTHING
 
 
+class _Axes(NamedTuple):
+    """Kernels take the picked axes first, then those that crops keep whole, around the spatial."""
+
+    order: tuple[int, ...]
+    leading: list[int]  # the lengths of the whole axes before the last spatial one
+    trailing: list[int]  # and after it
+    back: list[int]  # the order that gives a crop the image's
+
+
+@lru_cache(maxsize=64)
+def _axes_of(shape: tuple[int, ...], spatial: tuple[int, ...], picked: tuple[int, ...]) -> _Axes:
+    whole = [axis for axis in range(len(shape)) if axis not in spatial + picked]
+    before = tuple(axis for axis in whole if axis < spatial[-1])
+    after = tuple(axis for axis in whole if axis > spatial[-1])
+    leading, trailing = ([shape[axis] for axis in axes] for axes in (before, after))
+    own = before + spatial + after
+    return _Axes(picked + own, leading, trailing, np.argsort(own).tolist())
+
+
 def cut(image: Array, selection: Selection, sampling: Sampling, device: object) -> Any:
     selection, sampling = _in_array_order(selection, sampling)
     if is_lazy(image) or is_lazy(selection.labels):
         return chunked("crop").cut_lazily(image, selection, sampling, checked_device(device))
-    spatial, picked, ndim = selection.spatial, selection.picked, len(selection.spatial)
-    whole = [axis for axis in range(image.ndim) if axis not in spatial + picked]
-    before = tuple(axis for axis in whole if axis < spatial[-1])
-    after = tuple(axis for axis in whole if axis > spatial[-1])
-    leading, trailing = ([image.shape[axis] for axis in axes] for axes in (before, after))
-    repeats, channels = math.prod(leading), math.prod(trailing)
-    crops = Crops(
-        selection.boxes,
-        selection.frames * repeats,
-        repeats,
-        (0, 0, 0),
-        channels,
-        (0, 0, 0) if sampling.size is None else (1, 1, *sampling.size)[-3:],
-        _NOTHING,
-    )
-    crops, total = _laid_out(crops, sampling, image)
+    axes = _axes_of(image.shape, selection.spatial, selection.picked)
+    crops, total = _laid_out(image, selection, axes, sampling)
     if not (image.flags.c_contiguous and image.dtype.isnative) or image.dtype.char in "?e":
         image, selection = _spanned(image, selection)
 
     def work(backend: ModuleType) -> Array:
         moves = on_gpu(image) != backend.ON_GPU
         part, chosen = _spanned(image, selection) if moves else (image, selection)
-        pixels = to_backend(part.transpose(picked + before + spatial + after), backend)
-        shape = (1, 1, *(part.shape[axis] for axis in spatial))[-3:]
-        owners, placed = _owners(chosen, backend), crops._replace(boxes=chosen.boxes, shape=shape)
-        return like(image, _sample(pixels.ravel(), placed, owners, sampling, total, backend))
+        pixels = to_backend(part.transpose(axes.order), backend).ravel()
+        shape = (1, 1, *[part.shape[axis] for axis in selection.spatial])[-3:]
+        placed = Crops(chosen.boxes, crops.frames, crops.repeats, shape, *crops[4:])
+        return like(
+            image, _sample(pixels, placed, _owners(chosen, backend), sampling, total, backend)
+        )
 
-    size = total * sampling.fill.itemsize
-    reads = min(total * image.itemsize, image.nbytes)
-    taps = crops.longest_side() * (3 + channels) * (64 if sampling.linear else 8) * (total > 0)
+    taps = crops.longest_side() * (3 + crops.channels) * (64 if sampling.linear else 8)
     demand = Demand(
         "Cropping",
-        size,
-        reads + taps,
+        total * sampling.fill.itemsize,
+        min(total * image.itemsize, image.nbytes) + taps * (total > 0),
         total * sampling.linear,
         upload=lambda: _spanned(image, selection)[0].nbytes,
     )
-    flat = dispatch(work, image, device, demand)
-    order = _inverse(before + spatial + after)
+    flat, (_, leading, trailing, back) = dispatch(work, image, device, demand), axes
+    is_turned = back != sorted(back)
     if sampling.size is not None:
         stack = flat.reshape(len(crops.boxes), *leading, *sampling.size, *trailing)
-        return stack.transpose(0, *(axis + 1 for axis in order))
-    firsts, shapes = crops.firsts.tolist(), crops.own_sizes()[:, -ndim:].tolist()
+        return stack.transpose(0, *(axis + 1 for axis in back)) if is_turned else stack
+    firsts, shapes = crops.firsts.tolist(), crops.own_sizes()[:, -len(selection.spatial) :].tolist()
     pieces = [
         flat[start:stop].reshape(leading + shape + trailing)
         for start, stop, shape in zip(firsts, firsts[1:], shapes, strict=False)
     ]
-    return pieces if order == sorted(order) else [piece.transpose(order) for piece in pieces]
-
-
-def _inverse(axes: Sequence[int]) -> list[int]:
-    """`np.argsort`, which takes ten times as long for a few."""
-    return sorted(range(len(axes)), key=axes.__getitem__)
+    return [piece.transpose(back) for piece in pieces] if is_turned else pieces
 
 
 def _in_array_order(selection: Selection, sampling: Sampling) -> tuple[Selection, Sampling]:
@@ -124,9 +124,17 @@ def _in_array_order(selection: Selection, sampling: Sampling) -> tuple[Selection
     return selection._replace(spatial=spatial, boxes=boxes), sampling._replace(size=size)
 
 
-def _laid_out(crops: Crops, sampling: Sampling, image: Array) -> tuple[Crops, int]:
+def _laid_out(
+    image: Array, selection: Selection, axes: _Axes, sampling: Sampling
+) -> tuple[Crops, int]:
     """Give each crop its place in one flat output, and count the items of that."""
-    layers = crops.repeats * crops.channels
+    repeats, channels = math.prod(axes.leading), math.prod(axes.trailing)
+    frames = selection.frames * repeats if selection.picked else _NOTHING
+    size = (0, 0, 0) if sampling.size is None else (1, 1, *sampling.size)[-3:]
+    crops, layers = (
+        Crops(selection.boxes, frames, repeats, (0, 0, 0), channels, size, _NOTHING),
+        repeats * channels,
+    )
     if sampling.size is None:
         lengths = crops.own_sizes()
         rough = lengths.prod(axis=1, dtype=float).sum() * layers
@@ -162,8 +170,8 @@ def _spanned(image: Array, selection: Selection) -> tuple[Array, Selection]:
 def _owners(selection: Selection, backend: ModuleType) -> Owners:
     labels = selection.labels
     if labels is None:
-        return Owners(to_backend(np.empty(0, np.uint32), backend), _NOTHING, _NOTHING)
-    order = _inverse(_inverse(selection.picked + selection.spatial))
+        return Owners(to_backend(_NO_LABELS, backend), _NOTHING, _NOTHING)
+    order = np.argsort(np.argsort(selection.picked + selection.spatial)).tolist()
     labels = as_numbers(to_backend(labels.transpose(order), backend))
     bits = unsigned_like(labels.dtype)
     ids = selection.ids.astype(labels.dtype).view(bits).astype(np.int64)
@@ -184,24 +192,33 @@ def _sample(
             backend.crop.cut(crops, owners, Values(pixels, fill.item(), 0.0), None, out)
         return out.view(dtype)
 
-    holds_all = np.can_cast(pixels.dtype, dtype) or dtype.kind == "f"
-    pixels = pixels.astype(np.float32) if pixels.dtype == np.float16 else as_numbers(pixels)
-    if holds_all and dtype.char not in "?e":
-        made = dtype
-    elif sampling.linear or "f" in (pixels.dtype.kind, dtype.kind):
-        made = np.dtype(np.uint8 if holds_all and dtype.kind == "b" else np.float64)
-    else:
-        made = np.dtype(np.uint64 if pixels.dtype.kind == "u" and fill >= 0 else np.int64)
-    weights, rounder = None, 0.0
+    made, weights, rounder = _arithmetic(pixels.dtype, dtype, sampling.linear, fill.item() >= 0)
+    pixels = pixels.astype(np.float32) if pixels.dtype.char == "e" else as_numbers(pixels)
     if sampling.linear:
-        weights = np.result_type(pixels.dtype, made, np.float32)
-        rounder = 0.0 if dtype.kind == "f" else 1.5 * 2.0 ** np.finfo(weights).nmant
         _require_mixable(pixels, fill)
     value = float(fill) if made.kind == "f" else fill.astype(np.int64).item()
     out = library_of(backend).empty(total, made)
     if total:
         backend.crop.cut(crops, owners, Values(pixels, value, rounder), weights, out)
     return _converted(out, dtype)
+
+
+@cache
+def _arithmetic(
+    pixels: np.dtype, asked: np.dtype, linear: bool, has_no_negative_fill: bool
+) -> tuple[np.dtype, np.dtype | None, float]:
+    """The dtype that kernels write, the one that they mix in if they do, and `Values.rounder`."""
+    holds_all = np.can_cast(pixels, asked) or asked.kind == "f"
+    if holds_all and asked.char not in "?e":
+        made = asked
+    elif linear or "f" in (pixels.kind, asked.kind):
+        made = np.dtype(np.uint8 if holds_all and asked.kind == "b" else np.float64)
+    else:
+        made = np.dtype(np.uint64 if pixels.kind in "bu" and has_no_negative_fill else np.int64)
+    if not linear:
+        return made, None, 0.0
+    weights = np.result_type(pixels, made, np.float32)
+    return made, weights, 0.0 if asked.kind == "f" else 1.5 * 2.0 ** np.finfo(weights).nmant
 
 
 def _require_mixable(pixels: Array, fill: np.ndarray) -> None:
