@@ -14,7 +14,7 @@ from .calling.demand import Demand
 from .calling.devices import dispatcher
 from .calling.lazy import chunked, is_lazy
 from .calling.prepared import Form, Prepared, on_whole, prepared
-from .common.nearest import Search, grow_pixel, rays_of
+from .common.nearest import Objects, Search, chords_from, find_gap, grow_pixel
 from .common.per_pixel import keep_if_equal
 from .common.pixels import as_pixels, unsigned_like
 from .common.types import Array, Filter
@@ -24,7 +24,7 @@ from .plans.stencils import sweeping_work
 from .plans.window import Cells, Window, cells_of, fit_window
 
 _BOOL = np.dtype(bool)
-_ONE_RAY, _COMPARE_ONE_ID = 2, 0.2  # nanoseconds for an average pixel, roughly
+_ONE_CHORD, _COMPARE_ONE_ID = 4, 0.2  # nanoseconds for an average pixel, roughly
 
 
 def erode_labels(
@@ -122,15 +122,15 @@ def _prepare_dilation(form: Form, options: tuple[Any, ...], cells: Cells) -> Pre
     slots, iterations = window.arrangement.slots, window.iterations
     given = per_axis("spacing", 1 if spacing is None else spacing, len(slots), zero=False)
     steps = [given[slots.index(slot)] if slot in slots else 1 for slot in range(3)]
-    rays = rays_of(window.footprint.cells, window.footprint.anchor, steps)
+    chords = chords_from(window.footprint.cells, window.footprint.anchor, steps)
 
     def on(backend: ModuleType) -> Prepared:
         if form.dtype.kind == "b" or iterations == 0 or form.size == 0:
             return _on_ids(extreme(window, form.dtype, True, backend), window, form, backend)
-        run = repeated(_growing(window, form.dtype, rays, backend), iterations)
+        run = repeated(_growing(window, form.dtype, chords, backend), iterations)
         return _on_ids(run, window, form, backend)
 
-    work = form.size * len(rays[0]) * _ONE_RAY * min(iterations, sum(form.shape))
+    work = form.size * len(chords[0]) * _ONE_CHORD * min(iterations, sum(form.shape))
     return dispatcher(on, form, device, Demand("Dilating", form.nbytes, 3 * form.size, work))
 
 
@@ -142,7 +142,7 @@ def _fitted(form: Form, cells: Cells, options: tuple[Any, ...], interleave: bool
 
 
 def _growing(
-    window: Window, dtype: np.dtype, rays: tuple[np.ndarray, ...], backend: ModuleType
+    window: Window, dtype: np.dtype, chords: tuple[np.ndarray, ...], backend: ModuleType
 ) -> Filter:
     """One iteration. A plain dilation first finds the pixels that are worth a search."""
     outside, bits = (
@@ -151,15 +151,22 @@ def _growing(
     )
     once = window._replace(iterations=1, constants=outside != 0)
     reach = into_new(extreme(once, _BOOL, True, backend), _BOOL, backend)
-    constants, *parts = (to_backend(part, backend) for part in (outside.view(bits).ravel(), *rays))
-    search, cost = Search(window.arrangement.grid, window.border, *parts), len(rays[0]) * _ONE_RAY
+    constants, *parts = (
+        to_backend(part, backend) for part in (outside.view(bits).ravel(), *chords)
+    )
+    search, cost = (
+        Search(window.arrangement.grid, window.border, *parts),
+        len(chords[0]) * _ONE_CHORD,
+    )
 
     def grow(ids: Array, result: Array) -> bool:
         mask = elementwise(lambda ids: ids != 0, np.empty_like(ids, bool), ids)
         foreground = backend.runs.foreground_bits(as_pixels(to_backend(mask, backend)), search.grid)
-        source = (as_pixels(to_backend(ids, backend)).values, foreground, constants)
-        arguments = (source, reach(mask), search, result.view(bits))
-        backend.pixelwise.for_each(grow_pixel, len(ids), arguments, cost)
+        own = as_pixels(to_backend(ids, backend)).values
+        objects, gaps = Objects(own, foreground, constants, reach(mask)), mask.view(np.uint8)
+        for_each = backend.pixelwise.for_each
+        for_each(find_gap, len(ids), (objects, search, gaps), _ONE_CHORD)
+        for_each(grow_pixel, len(ids), (objects, gaps, search, result.view(bits)), cost)
         return True
 
     return grow

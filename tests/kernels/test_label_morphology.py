@@ -43,6 +43,16 @@ def test_sparse_seeds_in_an_anisotropic_stack(device):
     np.testing.assert_array_equal(result, oracles.dilate_labels(labels, ball, np.array([3, 1, 1])))
 
 
+@pytest.mark.large
+@pytest.mark.parametrize("border", ["constant", "wrap"])
+def test_objects_farther_than_a_byte_can_count(device, border):
+    labels = np.zeros((4, 900), np.int32)
+    labels[0, 290], labels[3, 291], labels[2, 880] = 5, 3, 4
+    box = np.ones((7, 601), bool)
+    result = cc.dilate_labels(labels, box, border=border, device=device)
+    np.testing.assert_array_equal(result, oracles.dilate_labels(labels, box, border=border))
+
+
 def test_absurd_iterations_end_when_nothing_changes():
     assert cc.dilate_labels([0, 2, 0, 0, 0, 1], [1, 1, 1], iterations=10**20).tolist() == [
         2,

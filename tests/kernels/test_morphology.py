@@ -193,6 +193,15 @@ def test_a_large_box_is_swept_axis_by_axis(device, border):
     assert_same(result, expected)
 
 
+@pytest.mark.parametrize("border", ["reflect", "reflect101"])
+@pytest.mark.parametrize("iterations", [2, 3, 9])
+def test_repeats_of_a_centred_box_at_a_mirrored_border(border, iterations):
+    image = np.random.default_rng(0).integers(0, 2**16, (5, 40), np.uint16)
+    options = {"border": border, "iterations": iterations}
+    expected = oracles.extreme(image, np.ones((3, 5)), False, **options)
+    assert_same(cc.erode(image, np.ones((3, 5)), **options), expected)
+
+
 def test_many_trailing_channels_each_with_a_border_value(device):
     image = np.random.default_rng(0).integers(0, 99, (4, 3, 40), np.uint8)
     options = {"axes": (1, 0), "border_value": np.arange(40) * 2}

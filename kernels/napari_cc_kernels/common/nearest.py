@@ -1,14 +1,16 @@
 """The nearest object within a footprint, for one background pixel.
 
 Chords are tried from the nearest outwards. In each, the packed foreground gives the closest pixel
-on either side at once, so the cost follows the footprint's diameter and not its area.
+on either side at once, so the cost follows the footprint's diameter and not its area. Few chords
+need even that: each pixel first gets its gap, the distance to an object along its own row, and that
+bounds what a chord across it can offer.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .bits import ALL, NONE, divide, leading_zeros, trailing_zeros, unsigned
+from .bits import ALL, NONE, divide, leading_zeros, signed, trailing_zeros, unsigned
 from .borders import CONSTANT, OUTSIDE, source_index
 from .jitable import jitable
 from .planner import chords
@@ -16,81 +18,134 @@ from .types import Array, Grid
 
 #: Distances this close are equal, so that rounding never decides between two objects.
 _TIE = 1e-12
+#: Gaps are bytes, and a longer one counts as this long.
+_LONGEST_GAP = 255
+_Z, _Y, _FIRST, _LAST = range(4)
 
 
 class Search(NamedTuple):
     grid: Grid
     border: int
-    #: Rows of (z, y, x, direction, length): a stretch that starts nearest and leads away along x.
-    rays: Array
-    #: For each ray, its squared distance in z and y; then the squared spacing of x.
+    #: Rows of (z, y, first x, last x), from the anchor. The first holds the anchor.
+    chords: Array
+    #: For each chord, its squared distance in z and y; then the squared spacing of x.
     squares: Array
 
 
-def rays_of(
+class Objects(NamedTuple):
+    ids: Array
+    foreground: Array  # packed
+    constants: Array  # the id outside each frame, or all
+    reached: Array  # whether the footprint covers an object
+
+
+def chords_from(
     cells: np.ndarray, anchor: tuple[int, ...], spacing: list[float]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`Search.rays` and `Search.squares` for a footprint."""
+    """`Search.chords` and `Search.squares` for a footprint."""
     starts, lengths = chords(cells, axis=2)
     z, y, first = (starts - anchor).T
     last = first + lengths - 1
-    right, left = np.maximum(first, 0), np.minimum(last, -1)
-    ones = np.ones_like(z)
-    rays = np.concatenate(
-        [
-            np.column_stack([z, y, right, ones, last - right + 1]),
-            np.column_stack([z, y, left, -ones, left - first + 1]),
-        ]
-    )
-    rays = rays[rays[:, 4] > 0]
-    squares = (rays[:, 0] * spacing[0]) ** 2 + (rays[:, 1] * spacing[1]) ** 2
-    order = squares.argsort(kind="stable")
-    return rays[order], np.append(squares[order], spacing[2] ** 2)
+    squares = (z * spacing[0]) ** 2 + (y * spacing[1]) ** 2
+    order = np.lexsort([(z != 0) | (y != 0) | (first > 0) | (last < 0), squares])
+    return np.column_stack([z, y, first, last])[order], np.append(squares[order], spacing[2] ** 2)
 
 
 @jitable
-def grow_pixel(
-    at: int, image: tuple[Array, Array, Array], reached: Array, search: Search, result: Array
-) -> None:
-    """`image` is the ids, their packed foreground, and the id outside each frame."""
-    labels, foreground, constants = image
-    if labels[at] != 0 or not reached[at]:
-        result[at] = labels[at]
+def find_gap(at: int, objects: Objects, search: Search, gaps: Array) -> None:
+    """It may be too short. Only the anchor's chord is looked along."""
+    gap = min(search.chords[0, _LAST], -search.chords[0, _FIRST], _LONGEST_GAP - 1) + 1
+    if objects.ids[at] != 0:
+        gap = 0
+    elif objects.reached[at]:
+        row, x = divide(at, search.grid.width)
+        outside = _outside(objects, divide(row, search.grid.depth * search.grid.height)[0])
+        for direction in (1, -1):
+            column, found = _first_object(objects, outside, search, row, (x, direction, gap))
+            gap = abs(column - x) if found else gap
+    gaps[at] = gap
+
+
+@jitable
+def grow_pixel(at: int, objects: Objects, gaps: Array, search: Search, result: Array) -> None:
+    least, winner = np.inf, objects.ids[at]
+    if winner != 0 or not objects.reached[at]:
+        result[at] = winner
         return
-    grid, rays, squares = search.grid, search.rays, search.squares
+    grid, squares, count = search.grid, search.squares, len(search.chords)
     plane, x = divide(at, grid.width)
     plane, y = divide(plane, grid.height)
     frame, z = divide(plane, grid.depth)
-    outside = constants[frame if len(constants) > 1 else 0]
-    least, winner = np.inf, labels[at]
-    for ray in range(len(rays)):
-        if squares[ray] > least * (1 + _TIE):
+    place, outside = (frame, z, y), _outside(objects, frame)
+
+    lowest, likeliest, others = np.inf, 0, np.inf  # `others` bounds all but the likeliest
+    for chord in range(count):
+        if squares[unsigned(chord)] > lowest * (1 + _TIE):
+            others = min(others, squares[unsigned(chord)])
             break
-        row_z = source_index(z + rays[ray, 0], grid.depth, search.border)
-        row_y = source_index(y + rays[ray, 1], grid.height, search.border)
-        row = (frame * grid.depth + row_z) * grid.height + row_y
-        row = OUTSIDE if row_z == OUTSIDE or row_y == OUTSIDE else row
-        path = (x + rays[ray, 2], rays[ray, 3], rays[ray, 4])
-        column, found = _first_object(labels, foreground, outside, search, row, path)
-        distance = squares[ray] + (column - x) ** 2 * squares[len(rays)] if found else np.inf
-        if distance < least * (1 - _TIE) or (
-            found and distance <= least * (1 + _TIE) and found < winner
-        ):
-            least, winner = distance, found
+        bound = _bound(search, chord, _row_of(search, chord, place), x, gaps, outside)
+        likeliest = chord if bound < lowest else likeliest
+        lowest, others = min(bound, lowest), min(others, max(bound, lowest))
+    for turn in range(-1, count):  # the likeliest first, which usually settles it
+        chord = likeliest if turn < 0 else turn
+        if max(squares[unsigned(chord)], others) > least * (1 + _TIE):
+            break
+        row = _row_of(search, chord, place)
+        bound = _bound(search, chord, row, x, gaps, outside)
+        if bound > least * (1 + _TIE) or bound == np.inf or turn == likeliest:
+            continue
+        first, last = search.chords[chord, _FIRST], search.chords[chord, _LAST]
+        right, left = max(first, 0), min(last, -1)
+        for path in ((x + right, 1, last - right + 1), (x + left, -1, left - first + 1)):
+            column, found = _first_object(objects, outside, search, row, path)
+            distance = squares[chord] + (column - x) ** 2 * squares[count]
+            is_nearer = distance < least * (1 - _TIE)
+            if found and (is_nearer or (distance <= least * (1 + _TIE) and found < winner)):
+                least, winner = distance, found
     result[at] = winner
 
 
 @jitable
+def _outside(objects: Objects, frame: int) -> int:
+    return objects.constants[frame if len(objects.constants) > 1 else 0]
+
+
+@jitable
+def _row_of(search: Search, chord: int, place: tuple[int, int, int]) -> int:
+    """The row that a chord lies on from a (frame, z, y), or `OUTSIDE`."""
+    (frame, z, y), grid, own = place, search.grid, unsigned(chord)
+    z, y = z + search.chords[own, _Z], y + search.chords[own, _Y]
+    if (z | y | grid.depth - 1 - z | grid.height - 1 - y) < 0:
+        z, y = (
+            source_index(z, grid.depth, search.border),
+            source_index(y, grid.height, search.border),
+        )
+        if z == OUTSIDE or y == OUTSIDE:
+            return OUTSIDE
+    return (frame * grid.depth + z) * grid.height + y
+
+
+@jitable
+def _bound(search: Search, chord: int, row: int, x: int, gaps: Array, outside: int) -> float:
+    """No object on the chord is nearer than this, squared."""
+    own, squares = search.chords[unsigned(chord)], search.squares
+    if row == OUTSIDE:
+        return squares[unsigned(chord)] if outside else np.inf
+    gap = signed(gaps[unsigned(row * search.grid.width + x)])
+    bound = squares[unsigned(chord)] + gap * gap * squares[unsigned(len(search.chords))]
+    return bound if gap <= max(own[_LAST], -own[_FIRST]) else np.inf
+
+
+@jitable
 def _first_object(
-    labels: Array,
-    foreground: Array,
+    objects: Objects,
     outside: int,
     search: Search,
     row: int,
     path: tuple[int, int, int],
 ) -> tuple[int, int]:
     """The x and id of the first object on a path of (start, direction, length); id 0 if none."""
-    x, direction, length = path
+    (x, direction, length), labels, foreground = path, objects.ids, objects.foreground
     width, stop = search.grid.width, x + direction * length
     while (stop - x) * direction > 0:
         if row == OUTSIDE or not 0 <= x < width:

@@ -16,8 +16,8 @@ from .device import SIMULATED, arrays, current
 from .pixelwise import kernel_over
 from .runtime import Kernel, Launch, Slot, share_of
 
-#: Pixels that fill a GPU. Their sums take 32 bytes each.
-_BAND = 64 if SIMULATED else 2**22
+#: Pixels that fill a GPU, or half of those for a long window. Their sums take 32 bytes each.
+_BAND = 64 if SIMULATED else 2**21
 #: Along a row, a shorter window is quicker to add up pixel by pixel than to turn.
 _SHORT_SIDE = 3 if SIMULATED else 48
 _SUM = np.dtype(np.float64)
@@ -36,8 +36,9 @@ def _prepare(form: tuple[Any, ...], powers: int, rule: Rule, gpu: int) -> tuple[
     """Work in bands: several whole frames, or whole blocks of the first axis of one frame."""
     (frames, length, *inner), dtype, lengths, out_dtype = form
     row, side = math.prod(inner), lengths[0] - length + 1
-    rows = min(max(_BAND // (row * side), 1) * side, length)
-    group = min(max(_BAND // (row * length), 1), frames)
+    most = _BAND if side <= _SHORT_SIDE else 2 * _BAND
+    rows = min(max(most // (row * side), 1) * side, length)
+    group = min(max(most // (row * length), 1), frames)
     room = powers * group * rows * row
     pixels, out, scratch = (Slot(n, each, ()) for n, each in enumerate((dtype, out_dtype, _SUM)))
     reads = [Slot(3 + axis, np.dtype(np.int64), (n,)) for axis, n in enumerate(lengths)]

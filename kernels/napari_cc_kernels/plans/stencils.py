@@ -43,8 +43,9 @@ def _rounds(footprint: Footprint, iterations: int, border: int, lengths: Triple)
     if not footprint.is_box:
         stencil = _stencil(footprint.cells, footprint.anchor, border, lengths)
         return Rounds((stencil,), iterations, stencil.program.cost)
-    # Mirrored borders break the rule that a box applied twice is a larger box.
-    merged = iterations if border in (CONSTANT, REPLICATE, WRAP) else 1
+    # A box applied twice is a larger box, except off its centre at a mirrored border.
+    is_centred = footprint.anchor == footprint.mirrored().anchor
+    merged = iterations if is_centred or border in (CONSTANT, REPLICATE, WRAP) else 1
     limit = 2 * max(lengths)  # reaching further adds nothing
     before = [min(a * merged, limit) for a in footprint.anchor]
     after = [min(a * merged, limit) for a in footprint.mirrored().anchor]

@@ -27,6 +27,7 @@ PER_PIXEL = [
     per_pixel.keep_if_listed,
     holes.check_walls,
     holes.fill_pixel,
+    nearest.find_gap,
     nearest.grow_pixel,
     local.write_mean,
     local.write_mask,
