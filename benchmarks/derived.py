@@ -41,11 +41,11 @@ def erode_labels(mask: Array) -> Case:
     return Case(labels, ours, {"OpenCV" if kit.xp is np else "CuPy": Peer(theirs, equal)})
 
 
-def dilate_labels(mask: Array) -> Case:
+def dilate_labels(mask: Array, radius: int = 3) -> Case:
     kit, labels = toolkit(mask), cc.label(mask)
-    theirs = partial(kit.module("segmentation").expand_labels, labels, 3)
+    theirs = partial(kit.module("segmentation").expand_labels, labels, radius)
     peer = Peer(theirs, lambda a, b: equal(a != 0, b != 0))  # its ties go either way
-    ours = partial(cc.dilate_labels, labels, _DISK, device=kit.device)
+    ours = partial(cc.dilate_labels, labels, cc.footprint("ball", radius), device=kit.device)
     return Case(labels, ours, {kit.skimage: peer})
 
 
@@ -93,13 +93,13 @@ def box_sum(image: Array) -> Case:
     return Case(table, partial(cc.box_sum, table, boxes), {kit.xp.__name__: peer})
 
 
-def box_mean(image: Array) -> Case:
+def box_mean(image: Array, size: int = 15) -> Case:
     kit = toolkit(image)
-    theirs: Any = partial(kit.ndimage.uniform_filter, image, 15, float)
+    theirs: Any = partial(kit.ndimage.uniform_filter, image, size, float)
     peers = {kit.scipy: Peer(theirs, kit.xp.allclose)}
     if kit.xp is np:
         opencv = library("cv2")
         border = {"borderType": opencv.BORDER_REFLECT}
-        theirs = partial(opencv.boxFilter, image, opencv.CV_64F, (15, 15), **border)
+        theirs = partial(opencv.boxFilter, image, opencv.CV_64F, (size, size), **border)
         peers["OpenCV"] = Peer(theirs, np.allclose)
-    return Case(image, partial(cc.box_mean, image, 15, device=kit.device), peers)
+    return Case(image, partial(cc.box_mean, image, size, device=kit.device), peers)

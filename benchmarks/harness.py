@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_cc_kernels.cpu.crew import crew_for, part_of, shared, threads_of
+from napari_cc_kernels.common.threads import part_of
+from napari_cc_kernels.cpu.crew import crew_for, shared, threads_of
 
 from .inputs import Array, Images
 

@@ -24,7 +24,7 @@ def integral_on_cpu(image: Array) -> Case:
         image, dtype, depth = _fitting_int32(image), "i4", opencv.CV_32S
     else:
         dtype, depth = "f8", opencv.CV_64F
-    ours = partial(cc.integral_image, image, dtype=dtype, padded=True, device="cpu")
+    ours = partial(cc.integral_image, image, dtype=dtype, padded=True, axes=(0, 1), device="cpu")
     peer = Peer(partial(opencv.integral, image, sdepth=depth), partial(np.allclose, rtol=1e-12))
     return Case(image, ours, {"OpenCV": peer})
 

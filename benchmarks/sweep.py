@@ -7,7 +7,7 @@ import numpy as np
 
 import napari_cc as cc
 
-from . import analysis, derived, integral, labelling_cpu, labelling_gpu
+from . import analysis, derived, integral, labelling_cpu, labelling_gpu, usage
 from . import morphology_cpu as cpu_morphology
 from . import morphology_gpu as gpu_morphology
 from .cases import Cases, over
@@ -110,6 +110,8 @@ _CPU: dict[str, Cases] = {
     **{name: over(_few_greys, partial(_opencv, operation=name)) for name in _MORPHOLOGY},
     "fill holes": over(_some_masks, cpu_morphology.fill_holes),
     "integral": over(partial(_greys, dtypes="u2 i2 f8"), integral.integral_on_cpu),
+    "1,000 cut-outs": usage.many_shapes,
+    "other options": usage.other_options,
 }
 _GPU: dict[str, Cases] = {
     "label": over(_masks, labelling_gpu.label),

@@ -10,11 +10,11 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
-from itertools import pairwise
 from typing import Any, TypeVar
 
 from numba import config
 
+from .jitable import jitable
 from .types import Array
 
 Task = TypeVar("Task")
@@ -80,12 +80,16 @@ def threads_for(nanoseconds: float) -> int:
     return min(get_threads(), int((2 * nanoseconds / WORTH_A_THREAD) ** 0.5))
 
 
+@jitable
+def part_of(length: int, part: int, parts: int) -> tuple[int, int]:
+    """The start and stop of one of some even parts of `range(length)`."""
+    return length * part // parts, length * (part + 1) // parts
+
+
 def split(length: int, parts: int) -> list[tuple[int, int]]:
     """Cut `range(length)` into at most `parts` even, non-empty (start, stop) pairs."""
-    if parts <= 1 or length <= 1:
-        return [(0, length)]
-    parts = min(parts, length)
-    return list(pairwise(length * part // parts for part in range(parts + 1)))
+    parts = max(min(parts, length), 1)
+    return [part_of(length, part, parts) for part in range(parts)]
 
 
 def run_all(

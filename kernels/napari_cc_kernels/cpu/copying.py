@@ -4,9 +4,9 @@ import numpy as np
 
 from ..common.bits import unsigned
 from ..common.pixels import unsigned_like
-from ..common.threads import run_all, split, threads_for
+from ..common.threads import part_of, run_all, split, threads_for
 from ..common.types import Array
-from .crew import crew_for, part_of, shared, threads_of
+from .crew import crew_for, shared, threads_of
 from .jit import read_only
 
 _COPY_ONE_ITEM = 0.5  # nanoseconds, roughly

@@ -59,12 +59,6 @@ def threads_of(crew: Array) -> int:
 
 
 @jitable
-def part_of(length: int, part: int, parts: int) -> tuple[int, int]:
-    """The start and stop of one of some even parts of `range(length)`."""
-    return length * part // parts, length * (part + 1) // parts
-
-
-@jitable
 def share(crew: Array, task: Callable[..., None], tasks: int, arguments: tuple[Any, ...]) -> None:
     """In a kernel, call the jitable `task(number, *arguments)` for each number below `tasks`."""
     function, address = as_job(task, arguments)

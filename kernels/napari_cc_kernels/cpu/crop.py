@@ -22,9 +22,10 @@ from ..common.taps import (
     size_of,
     write_taps,
 )
+from ..common.threads import part_of
 from ..common.types import Array
 from . import simd
-from .crew import crew_for, part_of, shared, threads_of
+from .crew import crew_for, shared, threads_of
 from .jit import read_only
 
 _COPY_ONE_BYTE, _MIX_ONE_ITEM, _START_ONE_BOX = 0.15, 1, 300  # nanoseconds, roughly

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..common.bins import Bins, bin_of
 from ..common.bits import unsigned
+from ..common.threads import part_of
 from ..common.types import Array
-from .crew import crew_for, part_of, shared, threads_of
+from .crew import crew_for, shared, threads_of
 
 _COUNT_ONE_PIXEL = 0.7  # nanoseconds, roughly
 #: Neighbours often share a bin, and would wait for each other if they shared its counter too.

@@ -11,9 +11,10 @@ import numpy as np
 from ..common.bits import unsigned
 from ..common.jitable import jitable
 from ..common.numbers import SQUARE, TRUTH, VALUE, Summing, cast
+from ..common.threads import part_of
 from ..common.types import Array, Filter, Grid
 from . import simd
-from .crew import crew_for, part_of, share, threads_of
+from .crew import crew_for, share, threads_of
 from .jit import entry_point, flat_pair, kernel
 
 _WRITE_ONE_BYTE, _START_ONE_ROW = 0.04, 8  # nanoseconds, roughly

@@ -9,6 +9,7 @@ from ..common.borders import CONSTANT, OUTSIDE
 from ..common.jitable import jitable
 from ..common.keys import Coding, from_key, to_key
 from ..common.planner import TAP_ONE_BYTE
+from ..common.threads import part_of
 from ..common.tiles import (
     Machine,
     Schedule,
@@ -23,7 +24,7 @@ from ..common.tiles import (
 )
 from ..common.types import Array, Filter
 from . import simd
-from .crew import crew_for, part_of, share, threads_of
+from .crew import crew_for, share, threads_of
 from .jit import entry_point, flat_pair, kernel
 
 _TILE_BYTES = 420_000  # for all of a tile's buffers: most of a core's L2 cache

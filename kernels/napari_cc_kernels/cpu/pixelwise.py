@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from .crew import crew_for, part_of, shared, threads_of
+from ..common.threads import part_of
+from .crew import crew_for, shared, threads_of
 
 _PARTS_PER_THREAD = 8  # the cost of a pixel varies from place to place
 

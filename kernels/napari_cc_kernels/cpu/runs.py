@@ -21,9 +21,10 @@ from ..common.bits import (
 from ..common.jitable import jitable
 from ..common.pixels import Pixels
 from ..common.runs import mask_span
+from ..common.threads import part_of
 from ..common.types import Array, Grid, Word
 from . import simd
-from .crew import crew_for, part_of, share, shared, threads_of
+from .crew import crew_for, share, shared, threads_of
 from .jit import kernel
 
 #: A stretch of strips, (start, stop), that one thread works on.

@@ -12,9 +12,10 @@ from ..common.bits import divide, unsigned
 from ..common.jitable import jitable
 from ..common.local import Averaging, has_exact_sums, write_mask, write_mean
 from ..common.numbers import VALUE, term
+from ..common.threads import part_of
 from ..common.types import Array
 from . import simd
-from .crew import crew_for, part_of, shared, threads_of
+from .crew import crew_for, shared, threads_of
 from .jit import read_only
 
 _BAND = 2**13  # pixels
