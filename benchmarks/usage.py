@@ -31,10 +31,8 @@ def _in_a_loop(make: Callable[[tuple[int, ...]], Array], case: Callable[[Array],
 
 
 def many_shapes(images: Images) -> Named:
-    grey, erode = (
-        partial(images.grey, dtype="u1"),
-        partial(beside_opencv, footprint=cc.footprint("ball", 2)),
-    )
+    grey = partial(images.grey, dtype="u1")
+    erode = partial(beside_opencv, footprint=cc.footprint("ball", 2))
     yield "label", partial(_in_a_loop, images.blobs, labelling_cpu.label_2d)
     yield "label with stats", partial(_in_a_loop, images.blobs, labelling_cpu.label_with_stats_2d)
     yield "erode", partial(_in_a_loop, grey, erode)

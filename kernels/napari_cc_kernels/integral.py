@@ -77,11 +77,9 @@ def integral_image(
 
 def _checked(form: Form, options: tuple[Any, ...]) -> tuple[Layout, np.dtype, bool, bool]:
     dtype, padded, squared, axes, _ = options
-    layout, padded, squared = (
-        layout_of(form.shape, axes),
-        flag("padded", padded),
-        flag("squared", squared),
-    )
+    layout = layout_of(form.shape, axes)
+    padded = flag("padded", padded)
+    squared = flag("squared", squared)
     count = math.prod(layout.lengths(layout.spatial))
     return layout, _table_dtype(form.dtype, dtype, count, squared), padded, squared
 

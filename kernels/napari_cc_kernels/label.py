@@ -155,10 +155,8 @@ def _plan(form: Form, options: tuple[Any, ...]) -> Plan:
 
 def _prepare(form: Form, options: tuple[Any, ...]) -> Prepared:
     plan = _plan(form, options)
-    request, has_table = (
-        Request(plan.properties or frozenset(), plan.layout),
-        plan.properties is not None,
-    )
+    request = Request(plan.properties or frozenset(), plan.layout)
+    has_table = plan.properties is not None
     needs_first = not plan.compact or (has_table and bool(plan.layout.framing))
     fields = request.fields(first=needs_first) if has_table or needs_first else None
     demand = run_by_run("Labelling", plan.layout, form.size * (plan.dtype or _INT32).itemsize)

@@ -93,7 +93,8 @@ def _apply(
 
 
 def _prepare_erosion(form: Form, options: tuple[Any, ...], cells: Cells) -> Prepared:
-    window, dtype = _fitted(form, cells, options, True), form.dtype
+    *shaping, device = options
+    window, dtype = _fitted(form, cells, shaping, interleave=True), form.dtype
 
     def where_uniform(backend: ModuleType, window: Window) -> Filter:
         least, bits = extreme(window, dtype, False, backend), unsigned_like(dtype)
@@ -114,11 +115,12 @@ def _prepare_erosion(form: Form, options: tuple[Any, ...], cells: Cells) -> Prep
         return _on_ids(run, window, form, backend)
 
     demand = Demand("Eroding", form.nbytes, form.nbytes, 2 * sweeping_work(window, dtype))
-    return dispatcher(on, form, options[5], demand)
+    return dispatcher(on, form, device, demand)
 
 
 def _prepare_dilation(form: Form, options: tuple[Any, ...], cells: Cells) -> Prepared:
-    window, (device, spacing) = _fitted(form, cells, options, False), options[5:]
+    *shaping, device, spacing = options
+    window = _fitted(form, cells, shaping, interleave=False)
     slots, iterations = window.arrangement.slots, window.iterations
     given = per_axis("spacing", 1 if spacing is None else spacing, len(slots), zero=False)
     steps = [given[slots.index(slot)] if slot in slots else 1 for slot in range(3)]
@@ -134,8 +136,8 @@ def _prepare_dilation(form: Form, options: tuple[Any, ...], cells: Cells) -> Pre
     return dispatcher(on, form, device, Demand("Dilating", form.nbytes, 3 * form.size, work))
 
 
-def _fitted(form: Form, cells: Cells, options: tuple[Any, ...], interleave: bool) -> Window:
-    window = fit_window(form, cells, options[:5], interleave=interleave)
+def _fitted(form: Form, cells: Cells, shaping: list[Any], interleave: bool) -> Window:
+    window = fit_window(form, cells, shaping, interleave=interleave)
     if window.constants is not None:
         _refuse_negative("border_value", window.constants)
     return window._replace(footprint=window.footprint.with_anchor_cell())
@@ -145,19 +147,15 @@ def _growing(
     window: Window, dtype: np.dtype, chords: tuple[np.ndarray, ...], backend: ModuleType
 ) -> Filter:
     """One iteration. A plain dilation first finds the pixels that are worth a search."""
-    outside, bits = (
-        np.zeros((1, 1), dtype) if window.constants is None else window.constants,
-        unsigned_like(dtype),
-    )
+    outside = np.zeros((1, 1), dtype) if window.constants is None else window.constants
+    bits = unsigned_like(dtype)
     once = window._replace(iterations=1, constants=outside != 0)
     reach = into_new(extreme(once, _BOOL, True, backend), _BOOL, backend)
     constants, *parts = (
         to_backend(part, backend) for part in (outside.view(bits).ravel(), *chords)
     )
-    search, cost = (
-        Search(window.arrangement.grid, window.border, *parts),
-        len(chords[0]) * _ONE_CHORD,
-    )
+    search = Search(window.arrangement.grid, window.border, *parts)
+    cost = len(chords[0]) * _ONE_CHORD
 
     def grow(ids: Array, result: Array) -> bool:
         mask = elementwise(lambda ids: ids != 0, np.empty_like(ids, bool), ids)

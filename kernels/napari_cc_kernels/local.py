@@ -163,7 +163,8 @@ def _over_block(windows: _Windows, threshold: Rule | None, device: str, block: A
 
 
 def _prepare(form: Form, options: tuple[Any, ...], threshold: Rule | None) -> Prepared:
-    return _averaging(form, _windows(form, *options[:-1]), threshold, options[-1])
+    size, border, axes, device = options
+    return _averaging(form, _windows(form, size, border, axes), threshold, device)
 
 
 def _averaging(form: Form, windows: _Windows, threshold: Rule | None, device: object) -> Prepared:
@@ -176,10 +177,8 @@ def _averaging(form: Form, windows: _Windows, threshold: Rule | None, device: ob
     def on(backend: ModuleType) -> Prepared:
         if form.size == 0:
             return lambda image: np.empty_like(image, dtype)
-        empty, whole = (
-            library_of(backend).empty,
-            (threshold or Rule())._replace(area=float(math.prod(sides))),
-        )
+        empty = library_of(backend).empty
+        whole = (threshold or Rule())._replace(area=float(math.prod(sides)))
         reads = tuple(
             to_backend(padded_indices(n, side, windows.border), backend)
             for n, side in zip(shape[1:], sides, strict=True)

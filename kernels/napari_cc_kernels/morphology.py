@@ -252,8 +252,10 @@ def _apply_to_codes(
 
 
 def _prepare(form: Form, options: tuple[Any, ...], cells: Cells, terms: Terms) -> Prepared:
-    window, dtype, filters = fit_window(form, cells, options[:-1]), form.dtype, sum(map(len, terms))
-    holds_more, depth = filters > 1 or window.iterations > 1, max(map(len, terms))
+    *shaping, device = options
+    window, dtype = fit_window(form, cells, shaping), form.dtype
+    filters, depth = sum(map(len, terms)), max(map(len, terms))
+    holds_more = filters > 1 or window.iterations > 1
     made = dtype
     if len(terms) > 1 and dtype.kind == "i":
         made = np.dtype(f"i{2 * dtype.itemsize}" if dtype.itemsize < 8 else "u8")
@@ -261,31 +263,26 @@ def _prepare(form: Form, options: tuple[Any, ...], cells: Cells, terms: Terms) -
     def on(backend: ModuleType) -> Prepared:
         build = partial(_combined, terms, dtype, backend)
         run = in_slabs(build, window, depth, dtype, backend) if holds_more else build(window)
-        return on_whole(
-            into_new(run, made, backend), window.arrangement.order, form.shape, form, backend
-        )
+        on_flat = into_new(run, made, backend)
+        return on_whole(on_flat, window.arrangement.order, form.shape, form, backend)
 
     output, work = form.size * made.itemsize, filters * sweeping_work(window, dtype)
     demand = Demand("Filtering", output, form.nbytes * holds_more, work)
-    return dispatcher(on, form, options[-1], demand)
+    return dispatcher(on, form, device, demand)
 
 
 def _combined(terms: Terms, dtype: np.dtype, backend: ModuleType, window: Window) -> Filter:
     def chained(chain: Chain) -> Filter:
-        windows = (window, window.mirrored()) if len(chain) > 1 else (window,)
-        steps = [
-            extreme(w, dtype, maximum, backend) for w, maximum in zip(windows, chain, strict=True)
-        ]
+        steps = [extreme(window, dtype, chain[0], backend)]
+        steps += [extreme(window.mirrored(), dtype, maximum, backend) for maximum in chain[1:]]
         return in_turn(steps)
 
     if len(terms) == 1:
         return chained(terms[0])
     reverse = terms[0] == _IMAGE  # the other term is then the one to make in the result
     first, second = terms[::-1] if reverse else terms
-    make_own, make_other = (
-        chained(first),
-        into_new(chained(second), dtype, backend) if second else None,
-    )
+    make_own = chained(first)
+    make_other = into_new(chained(second), dtype, backend) if second else None
 
     def difference(image: Array, result: Array) -> bool:
         own = result.view(dtype) if result.itemsize == dtype.itemsize else np.empty_like(image)

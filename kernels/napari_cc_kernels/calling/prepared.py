@@ -5,7 +5,7 @@ For a small image, or any on a GPU, checking and planning take longer than the k
 
 import contextlib
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from operator import is_
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ Prepared = Callable[[Array], Any]
 
 _MOST_KEPT = 64
 #: A plan may hold a number for each place on an axis, so those for longer axes are not kept.
-_LONGEST_AXIS = 2**16
+_LONGEST_AXIS = 2**20
 _PLAIN = (type(None), int, float, str, type, range, np.dtype, np.integer, np.bool_)
 _kept: dict[Hashable, Any] = {}
 
@@ -108,10 +108,7 @@ def on_whole(
     return on_image
 
 
-def _prints_exactly(options: Iterable[object]) -> bool:
-    for each in options:
-        if not (
-            isinstance(each, _PLAIN) or (isinstance(each, tuple | list) and _prints_exactly(each))
-        ):
-            return False
-    return True
+def _prints_exactly(value: object) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_prints_exactly, value))
+    return isinstance(value, _PLAIN)

@@ -26,8 +26,9 @@ def filtered(
 ) -> da.Array:
     """`operation(block, footprint, options)` on each chunk, with `passes` filters an iteration."""
     bits, shape = cells_of(footprint)
-    window = fit_window(Form.of(image), (bits, shape), options[:5])
-    anchor, iterations, border, constants, axes, *rest = options
+    anchor, iterations, border, constants, axes, *rest = copy.deepcopy(options)  # lists can change
+    shaping = (anchor, iterations, border, constants, axes)
+    window = fit_window(Form.of(image), (bits, shape), shaping)
     spatial, sides = spatial_axes(axes, image.ndim), window.footprint.reach
     reach = {
         axis: sides[slot] * passes * window.iterations
@@ -36,9 +37,7 @@ def filtered(
     if window.constants is not None and window.constants.size > 1:
         lengths = [n for axis, n in enumerate(image.shape) if axis not in spatial]
         constants = np.broadcast_to(np.array(constants, image.dtype), lengths)
-    own = copy.deepcopy(
-        (anchor, iterations, border, constants, spatial, *rest)
-    )  # the caller may reuse them
+    own = (anchor, iterations, border, constants, spatial, *rest)
     on_block = partial(_on_block, operation, np.frombuffer(bits, bool).reshape(shape), own)
     none, nowhere = np.empty((0,) * image.ndim, image.dtype), (slice(0, 0),) * image.ndim
     dtype = on_block(none, nowhere).dtype

@@ -116,10 +116,8 @@ def _row_of(search: Search, chord: int, place: tuple[int, int, int]) -> int:
     (frame, z, y), grid, own = place, search.grid, unsigned(chord)
     z, y = z + search.chords[own, _Z], y + search.chords[own, _Y]
     if (z | y | grid.depth - 1 - z | grid.height - 1 - y) < 0:
-        z, y = (
-            source_index(z, grid.depth, search.border),
-            source_index(y, grid.height, search.border),
-        )
+        z = source_index(z, grid.depth, search.border)
+        y = source_index(y, grid.height, search.border)
         if z == OUTSIDE or y == OUTSIDE:
             return OUTSIDE
     return (frame * grid.depth + z) * grid.height + y

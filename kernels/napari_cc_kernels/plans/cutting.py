@@ -131,10 +131,8 @@ def _laid_out(
     repeats, channels = math.prod(axes.leading), math.prod(axes.trailing)
     frames = selection.frames * repeats if selection.picked else _NOTHING
     size = (0, 0, 0) if sampling.size is None else (1, 1, *sampling.size)[-3:]
-    crops, layers = (
-        Crops(selection.boxes, frames, repeats, (0, 0, 0), channels, size, _NOTHING),
-        repeats * channels,
-    )
+    crops = Crops(selection.boxes, frames, repeats, (0, 0, 0), channels, size, _NOTHING)
+    layers = repeats * channels
     if sampling.size is None:
         lengths = crops.own_sizes()
         rough = lengths.prod(axis=1, dtype=float).sum() * layers

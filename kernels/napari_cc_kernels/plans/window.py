@@ -1,6 +1,7 @@
 """The arguments that all morphology shares, checked and fitted to one image."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -90,7 +91,7 @@ def cells_of(footprint: object) -> Cells:
 
 
 def fit_window(
-    image: Form, cells: Cells, options: tuple[Any, ...], *, interleave: bool = True
+    image: Form, cells: Cells, options: Sequence[Any], *, interleave: bool = True
 ) -> Window:
     (bits, shape), (anchor, iterations, border, border_value, axes) = cells, options
     ndim = len(image.shape)
