@@ -13,6 +13,7 @@ from .calling.boxes import normalized_boxes, pixel_boxes
 from .common.types import Array
 from .measure import measure
 from .plans.cutting import Selection, cut, sampling_for
+from .tables.stats import Stats
 
 
 def crop(
@@ -137,14 +138,25 @@ def crop_objects(
     sampling = sampling_for(image, len(spatial), size, interpolation, 0, None)
     margins, mask = sizes("pad", pad, len(spatial), least=0), flag("mask", mask)
     table = measure(labels, properties="bbox", axes=list(map(shared.index, spatial)), device=device)
+    selection = objects_in(table, image.shape, shared, spatial, margins, labels if mask else None)
+    return cut(image, selection, sampling, device)
+
+
+def objects_in(
+    table: Stats,
+    shape: tuple[int, ...],
+    shared: tuple[int, ...],
+    spatial: tuple[int, ...],
+    margins: tuple[int, ...],
+    labels: Array | None,
+) -> Selection:
+    """The boxes of labels that lie on an image's `shared` axes. With `labels`, only the objects."""
     ranks = [sorted(spatial).index(axis) for axis in spatial]
     starts = [table[f"bbox-{rank}"] - n for rank, n in zip(ranks, margins, strict=True)]
     stops = [table[f"bbox-{rank + len(ranks)}"] + n for rank, n in zip(ranks, margins, strict=True)]
     selection = Selection(spatial, np.column_stack(starts + stops))
     if picked := tuple(axis for axis in shared if axis not in spatial):
         position = [table[f"frame-{place}"] for place in range(len(picked))]
-        frames = np.ravel_multi_index(position, [max(image.shape[axis], 1) for axis in picked])
+        frames = np.ravel_multi_index(position, [max(shape[axis], 1) for axis in picked])
         selection = selection._replace(picked=picked, frames=frames)
-    if mask:
-        selection = selection._replace(labels=labels, ids=table["label"])
-    return cut(image, selection, sampling, device)
+    return selection if labels is None else selection._replace(labels=labels, ids=table["label"])

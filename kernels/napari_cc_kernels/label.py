@@ -70,7 +70,7 @@ def label(
     array([[1, 0, 2],
            [0, 3, 0]], dtype=int32)
     """
-    return _run(image, (connectivity, by_value, compact, dtype, axes, device))[0]
+    return _run(image, (connectivity, by_value, compact, dtype, axes, device, None), False)[0]
 
 
 def label_with_stats(
@@ -105,7 +105,7 @@ def label_with_stats(
     >>> dict(stats)
     {'label': array([1, 2]), 'area': array([2, 1])}
     """
-    return _run(image, (connectivity, by_value, compact, dtype, axes, device, properties))
+    return _run(image, (connectivity, by_value, compact, dtype, axes, device, properties), True)
 
 
 def connectivity_steps(connectivity: object, ndim: int) -> int:
@@ -132,15 +132,15 @@ class Plan(NamedTuple):
     device: str
 
 
-def _run(image: Array, options: tuple[Any, ...]) -> tuple[Array, Any]:
+def _run(image: Array, options: tuple[Any, ...], has_table: bool) -> tuple[Array, Any]:
     image = accept(image, "image")
     if is_lazy(image):
-        return chunked("label").label(image, _plan(Form.of(image), options))
-    return prepared(_prepare, image, options)(image)
+        return chunked("label").label(image, _plan(Form.of(image), options, has_table))
+    return prepared(_prepare, image, options, has_table)(image)
 
 
-def _plan(form: Form, options: tuple[Any, ...]) -> Plan:
-    connectivity, by_value, compact, dtype, axes, device, *table = options
+def _plan(form: Form, options: tuple[Any, ...], has_table: bool) -> Plan:
+    connectivity, by_value, compact, dtype, axes, device, properties = options
     layout = layout_of(form.shape, axes)
     return Plan(
         layout,
@@ -148,15 +148,14 @@ def _plan(form: Form, options: tuple[Any, ...]) -> Plan:
         flag("by_value", by_value) and form.dtype.kind != "b",
         flag("compact", compact),
         None if dtype is None else as_dtype("dtype", dtype, "iu", "an integer dtype"),
-        chosen_properties(table[0], len(layout.spatial)) if table else None,
+        chosen_properties(properties, len(layout.spatial)) if has_table else None,
         checked_device(device),
     )
 
 
-def _prepare(form: Form, options: tuple[Any, ...]) -> Prepared:
-    plan = _plan(form, options)
+def _prepare(form: Form, options: tuple[Any, ...], has_table: bool) -> Prepared:
+    plan = _plan(form, options, has_table)
     request = Request(plan.properties or frozenset(), plan.layout)
-    has_table = plan.properties is not None
     needs_first = not plan.compact or (has_table and bool(plan.layout.framing))
     fields = request.fields(first=needs_first) if has_table or needs_first else None
     demand = run_by_run("Labelling", plan.layout, form.size * (plan.dtype or _INT32).itemsize)

@@ -211,6 +211,21 @@ def test_a_crop_reads_only_what_it_touches(counted):
     assert sorted(reads) == [(0, 0), (0, 1)]
 
 
+def test_a_lazy_crop_depends_on_no_other():
+    image = np.zeros((64, 64), "u2")
+    image[20, 20] = 999
+    good, bad = cc.crop(da.from_array(image, 32), [[0, 0, 4, 4], [18, 18, 22, 22]], dtype="u1")
+    assert good.compute().tolist() == [[0] * 4] * 4
+    with pytest.raises(ValueError, match="dtype must hold"):
+        bad.compute()
+
+
+def test_a_crop_of_several_chunks_stays_in_chunks(counted):
+    image, reads = counted
+    [large] = cc.crop(image, [[5, 5, 35, 35]])
+    assert (large[:5, :5].compute().trace(), reads) == (5, [(0, 0)])
+
+
 def test_later_changes_to_the_arguments_do_not_reach_a_lazy_result():
     image, footprint = da.ones((2, 8), dtype=bool, chunks=4), np.ones((1, 3), bool)
     labels, eroded = cc.label(image), cc.erode(image, footprint, border_value=False)

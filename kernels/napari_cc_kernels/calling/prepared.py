@@ -20,10 +20,11 @@ from .lazy import is_lazy
 #: Takes an image of the form that it was prepared for.
 Prepared = Callable[[Array], Any]
 
-_MOST_KEPT = 64
+_MOST_KEPT = 64  # keys, of which a plan has one or two
 #: A plan may hold a number for each place on an axis, so those for longer axes are not kept.
 _LONGEST_AXIS = 2**20
 _PLAIN = (type(None), int, float, str, type, range, np.dtype, np.integer, np.bool_)
+#: A plan by its printed options; and by the options themselves, those and the plan.
 _kept: dict[Hashable, Any] = {}
 
 

@@ -36,28 +36,30 @@ class _Cutter:
         self._high = np.maximum(starts + flipped, stops).clip(0, lengths)
 
     def each(self) -> list[da.Array]:
-        selection, image, dtype = self._selection, self._image, self._sampling.fill.dtype
-        shapes = list(map(self._shape_of, abs(self._stops - self._starts).tolist()))
-        items = np.array(list(map(math.prod, shapes)))
+        """With a task of its own, a crop costs and holds no more than itself."""
+        image, dtype = self._image, self._sampling.fill.dtype
         is_inside = ((self._low == self._starts) & (self._high == self._stops)).all(axis=1)
-        is_plain = selection.labels is None and dtype == image.dtype
-        stays_chunked = is_inside & is_plain & (items > math.prod(image.chunksize))
-        crops = {number: self._sliced(number) for number in np.flatnonzero(stays_chunked).tolist()}
-        for group, numbers in self._groups(np.flatnonzero(~stays_chunked), items):
-            for place, number in enumerate(numbers):
-                name, shape = f"crop-{number}-{group.key}", shapes[number]
-                task = Task((name, *[0] * len(shape)), operator.getitem, group.ref(), place)
-                tasks = {group.key: group, task.key: task}
-                crops[number] = lazy_array(name, tasks, tuple(zip(shape)), dtype, *self._arrays)
-        return [crops[number] for number in range(len(crops))]
+        are_slices = is_inside & (self._selection.labels is None and dtype == image.dtype)
+        crops, chunk_size = [], math.prod(image.chunksize)
+        for number, sizes in enumerate(abs(self._stops - self._starts).tolist()):
+            name, shape = new_name("crop"), self._shape_of(sizes)
+            if are_slices[number] and math.prod(shape) > chunk_size:
+                crops.append(self._sliced(number))  # it stays in chunks
+                continue
+            task = Task((name, *[0] * len(shape)), operator.getitem, self._task(None, [number]), 0)
+            crops.append(
+                lazy_array(name, {task.key: task}, tuple(zip(shape)), dtype, *self._arrays)
+            )
+        return crops
 
     def stack(self, size: tuple[int, ...]) -> da.Array:
-        """It has a chunk for each crop."""
+        """It has a chunk for each crop, but those from the same chunks are cut together."""
         name, shape, dtype = new_name("crops"), self._shape_of(size), self._sampling.fill.dtype
         count, tasks = len(self._low), {}
         if count == 0:
             return da.empty((0, *shape), dtype=dtype)
-        for group, numbers in self._groups(np.arange(count), np.full(count, math.prod(shape))):
+        for numbers in self._groups(_MOST_ITEMS_PER_TASK // max(math.prod(shape), 1) + 1):
+            group = self._task((f"group-{name}", numbers[0]), numbers)
             tasks[group.key] = group
             for place, number in enumerate(numbers):
                 key = (name, number, *[0] * len(shape))
@@ -68,22 +70,17 @@ class _Cutter:
         parts, picked = enumerate(self._region([number])), self._selection.picked
         return self._image[tuple(part.start if axis in picked else part for axis, part in parts)]
 
-    def _groups(self, chosen: np.ndarray, items: np.ndarray) -> Iterator[tuple[Task, list[int]]]:
-        """Tasks that each cut some crops from the same chunks, and the numbers of those."""
+    def _groups(self, most: int) -> Iterator[list[int]]:
         selection, groups = self._selection, defaultdict(list)
         keys = [selection.frames] * bool(selection.picked)
         for place, axis in enumerate(selection.spatial):
             edges = np.cumsum(self._image.chunks[axis])
             keys += [edges.searchsorted(self._low[:, place], "right")]
             keys += [edges.searchsorted(self._high[:, place])]
-        for number, key in zip(
-            chosen.tolist(), np.column_stack(keys)[chosen].tolist(), strict=True
-        ):
+        for number, key in enumerate(np.column_stack(keys).tolist()):
             groups[tuple(key)].append(number)
         for numbers in groups.values():
-            most = _MOST_ITEMS_PER_TASK // max(int(items[numbers].max()), 1) + 1
-            for first in range(0, len(numbers), most):
-                yield self._task(numbers[first : first + most]), numbers[first : first + most]
+            yield from (numbers[first : first + most] for first in range(0, len(numbers), most))
 
     def _shape_of(self, sizes: Any) -> tuple[int, ...]:
         lengths = dict(zip(self._selection.spatial, map(int, sizes), strict=True))
@@ -101,7 +98,7 @@ class _Cutter:
             parts |= {a: slice(at, at + 1) for a, at in zip(selection.picked, frame, strict=True)}
         return tuple(parts.get(axis, slice(0, length)) for axis, length in enumerate(shape))
 
-    def _task(self, numbers: list[int]) -> Task:
+    def _task(self, key: Any, numbers: list[int]) -> Task:
         selection, region = self._selection, self._region(numbers)
         own = selection._replace(
             boxes=selection.boxes[numbers] - np.tile(self._low[numbers].min(0), 2),
@@ -111,9 +108,7 @@ class _Cutter:
         )
         in_labels = tuple(region[axis] for axis in sorted(selection.spatial + selection.picked))
         blocks = map(Reader.task, self._readers, (region, in_labels))
-        return Task(
-            new_name("cut"), partial(alone, _cut, own, self._sampling, self._device), *blocks
-        )
+        return Task(key, partial(alone, _cut, own, self._sampling, self._device), *blocks)
 
 
 def _cut(

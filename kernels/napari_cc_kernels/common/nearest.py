@@ -78,14 +78,7 @@ def grow_pixel(at: int, objects: Objects, gaps: Array, search: Search, result: A
     frame, z = divide(plane, grid.depth)
     place, outside = (frame, z, y), _outside(objects, frame)
 
-    lowest, likeliest, others = np.inf, 0, np.inf  # `others` bounds all but the likeliest
-    for chord in range(count):
-        if squares[unsigned(chord)] > lowest * (1 + _TIE):
-            others = min(others, squares[unsigned(chord)])
-            break
-        bound = _bound(search, chord, _row_of(search, chord, place), x, gaps, outside)
-        likeliest = chord if bound < lowest else likeliest
-        lowest, others = min(bound, lowest), min(others, max(bound, lowest))
+    likeliest, others = _likeliest(search, place, x, gaps, outside)
     for turn in range(-1, count):  # the likeliest first, which usually settles it
         chord = likeliest if turn < 0 else turn
         if max(squares[unsigned(chord)], others) > least * (1 + _TIE):
@@ -103,6 +96,21 @@ def grow_pixel(at: int, objects: Objects, gaps: Array, search: Search, result: A
             if found and (is_nearer or (distance <= least * (1 + _TIE) and found < winner)):
                 least, winner = distance, found
     result[at] = winner
+
+
+@jitable
+def _likeliest(
+    search: Search, place: tuple[int, int, int], x: int, gaps: Array, outside: int
+) -> tuple[int, float]:
+    """The chord with the lowest `_bound`, and a bound for all the others."""
+    likeliest, lowest, others = 0, np.inf, np.inf
+    for chord in range(len(search.chords)):
+        if search.squares[unsigned(chord)] > lowest * (1 + _TIE):
+            return likeliest, min(others, search.squares[unsigned(chord)])
+        bound = _bound(search, chord, _row_of(search, chord, place), x, gaps, outside)
+        likeliest = chord if bound < lowest else likeliest
+        lowest, others = min(bound, lowest), min(others, max(bound, lowest))
+    return likeliest, others
 
 
 @jitable

@@ -93,7 +93,7 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
     kind = _Kind(
         tuple([each.shape for each in lists]),
         tuple([(each.dtype, each.shape) for each in images]),
-        crops[2:6],
+        (crops.repeats, crops.shape, crops.channels, crops.size),
         (values.fill, repr(values.fill)),
         values.rounder,
         weights,
@@ -121,7 +121,8 @@ def _prepare(kind: _Kind) -> tuple[list[int], int, tuple[Launch, ...]]:
         slots.append(Slot(3, np.dtype(np.int64), shape, slots[-1].end if slots else 0))
     boxes, frames, starts, owner_frames, ids, firsts, near, far = slots
     taps = Taps(near, far, Slot(3, np.dtype(kind.weights or "f4"), (mixed,), far.end))
-    crops = Crops._make((boxes, frames, *kind.geometry, starts))
+    repeats, image_shape, channels, size = kind.geometry
+    crops = Crops(boxes, frames, repeats, image_shape, channels, size, starts)
     values = Values(pixels, kind.fill[0], kind.rounder)
     job = _Job(crops, Owners(labels, owner_frames, ids), values, taps, firsts, out)
     mixing = _mix_flat_columns if kind.is_flat else _mix_columns

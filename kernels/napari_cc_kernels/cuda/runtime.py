@@ -131,6 +131,7 @@ class Kernel:
         loaded, values = self._passing(arguments, slots)
 
         def launch(*given: Array, kept_alive: object = arguments) -> None:
+            """`values` has only the addresses of the arrays in `arguments`."""
             own = values.copy()
             for at, slot in slots:
                 own[at] = given[slot.number].data.ptr + slot.offset

@@ -88,7 +88,7 @@ def cut(image: Array, selection: Selection, sampling: Sampling, device: object) 
         part, chosen = _spanned(image, selection) if moves else (image, selection)
         pixels = to_backend(part.transpose(axes.order), backend).ravel()
         shape = (1, 1, *[part.shape[axis] for axis in selection.spatial])[-3:]
-        placed = Crops(chosen.boxes, crops.frames, crops.repeats, shape, *crops[4:])
+        placed = crops._replace(boxes=chosen.boxes, shape=shape)
         return like(
             image, _sample(pixels, placed, _owners(chosen, backend), sampling, total, backend)
         )

@@ -70,11 +70,11 @@ def in_turn(steps: Sequence[Filter]) -> Filter:
         return steps[0]
 
     def run(image: Array, result: Array) -> bool:
-        targets = (np.empty_like(result), result)  # by turns, and the last is the result
-        for left, step in enumerate(steps, -len(steps)):
-            if not step(image, targets[left & 1]):
+        targets = (result, np.empty_like(result))  # by turns, ending with the result
+        for done, step in enumerate(steps, 1):
+            before, image = image, targets[(len(steps) - done) % 2]
+            if not step(before, image):
                 return False
-            image = targets[left & 1]
         return True
 
     return run
@@ -88,7 +88,7 @@ def repeated(step: Filter, times: int) -> Filter:
     def run(image: Array, result: Array) -> bool:
         targets = (result, np.empty_like(result))
         for done in range(1, times + 1):
-            before, image = image, targets[(times - done) & 1]
+            before, image = image, targets[(times - done) % 2]
             if not step(before, image):
                 return False
             if 8 <= done < times and done.bit_count() == 1 and _same_bits(before, image):
@@ -117,10 +117,9 @@ def in_slabs(
     unit = 4 // math.gcd(4, row)  # so that slabs start at whole words, as the GPU needs
     reach = window.footprint.reach[axis - 1] * depth * window.iterations if axis else 0
     halo, thickness = -(-reach // unit) * unit, -(-length // (_SLABS * unit)) * unit
-    is_local = (
-        window.border != WRAP if axis else window.constants is None or len(window.constants) == 1
-    )
-    if axis == 3 or not is_local or 2 * halo > _MOST_OVERLAP * thickness:
+    wraps_around = axis > 0 and window.border == WRAP
+    differs_by_frame = window.constants is not None and len(window.constants) > 1
+    if axis == 3 or wraps_around or differs_by_frame or 2 * halo > _MOST_OVERLAP * thickness:
         return build(window)
 
     @cache

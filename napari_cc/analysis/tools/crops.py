@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,17 +12,21 @@ from scipy import ndimage
 
 from napari_cc_kernels.calling import memory
 from napari_cc_kernels.calling.arrays import accept, all_to_host, to_host
-from napari_cc_kernels.calling.lazy import is_lazy
+from napari_cc_kernels.calling.lazy import chunked, is_lazy
 from napari_cc_kernels.common.regions import Region
 from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.crop import crop, crop_objects
+from napari_cc_kernels.crop import crop, objects_in
 from napari_cc_kernels.measure import measure
+from napari_cc_kernels.plans.cutting import cut, sampling_for
+from napari_cc_kernels.tables.stats import Stats
 
 from ..boxes import Boxes
 from ..files.export import write_image
 from ..source import Source
 from ..steps import Progress, Steps
 from .patches import Patch
+
+_VIEW_SIDE = 512
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,13 @@ class Cutting:
     interpolation: str = "linear"
     device: str = "auto"
 
+    def method_for(self, source: Source) -> str:
+        return "nearest" if source.segmented else self.interpolation
+
     def options_for(self, source: Source, axes: Sequence[int]) -> dict[str, Any]:
-        interpolation = "nearest" if source.segmented else self.interpolation
         return {
             "size": self.size,
-            "interpolation": interpolation,
+            "interpolation": self.method_for(source),
             "axes": axes,
             "device": self.device,
         }
@@ -135,20 +141,33 @@ def cutting_objects(
     )
     frames = [axis for axis in range(labels.ndim) if axis not in axes]
     yield Progress("Cropping", 0.3)
-    # With its own first axes moved to the end, the image starts with the labels' axes.
-    first, last = tuple(range(extra)), tuple(range(-extra, 0))
-    image = np.moveaxis(accept(source.pixels, "the layer"), first, last)
-    options = cutting.options_for(source, axes)
-    crops = crop_objects(image, labels, pad=cutting.pad, mask=cutting.mask, **options)
-    pixels = []
-    for each in all_to_host(crops) if cutting.size is None else to_host(crops):
-        each = np.expand_dims(each, frames) if frames else each
-        pixels.append(np.moveaxis(each, last, first) if extra else each)
+    pixels = [
+        np.expand_dims(each, [axis + extra for axis in frames]) if frames else each
+        for each in _cut_objects(source, labels, table, axes, cutting)
+    ]
     names = [
         " frame ".join(map(str, [f"label {number}", *position]))
         for number, position in zip(own.ids.tolist(), own.starts[:, frames].tolist(), strict=True)
     ]
     return Cutouts(pixels, boxes, names, source.rgb, source.segmented)
+
+
+def _cut_objects(
+    source: Source, labels: Array, table: Stats, axes: tuple[int, ...], cutting: Cutting
+) -> Iterable[np.ndarray]:
+    image, extra = accept(source.pixels, "the layer"), len(source.shape) - labels.ndim
+    if cutting.mask and is_lazy(image) != is_lazy(labels):  # as views, which Dask would copy
+        in_chunks = chunked("blocks").aligned
+        image, labels = (
+            each if is_lazy(each) else in_chunks(each, [_VIEW_SIDE] * each.ndim)
+            for each in (image, labels)
+        )
+    shared, spatial = tuple(range(extra, extra + labels.ndim)), tuple(a + extra for a in axes)
+    margins, owners = (cutting.pad,) * len(axes), labels if cutting.mask else None
+    selection = objects_in(table, image.shape, shared, spatial, margins, owners)
+    sampling = sampling_for(image, len(axes), cutting.size, cutting.method_for(source), 0, None)
+    crops = cut(image, selection, sampling, cutting.device)
+    return all_to_host(crops) if cutting.size is None else to_host(crops)
 
 
 def regridded(labels: Array, matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
