@@ -160,6 +160,17 @@ def test_errors_that_only_all_chunks_together_show():
         cc.label(da.arange(600, chunks=100) % 2, dtype="u1").compute()
 
 
+@pytest.mark.parametrize("chunks", [1, 2, (1, 3, 2)])
+def test_a_narrow_table_may_be_exactly_full(chunks):
+    image = np.full((2, 3, 5), 17, "u1")  # 255 in each frame
+    options = {"dtype": "u1", "axes": (1, 2)}
+    table = cc.integral_image(da.from_array(image, chunks), **options).compute()
+    np.testing.assert_array_equal(table, cc.integral_image(image, **options), strict=True)
+    image[0, 0, 0] += 1
+    with pytest.raises(OverflowError):
+        cc.integral_image(da.from_array(image, chunks), **options).compute()
+
+
 def test_bad_arguments_are_refused_at_once():
     lazy = da.zeros((10**5,) * 3, dtype="u1", chunks=20_000)
     with pytest.raises(ValueError, match="device must be"):

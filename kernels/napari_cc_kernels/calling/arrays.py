@@ -158,6 +158,7 @@ def near_zero(pixels: Array, name: str) -> tuple[Array, int]:
 def elementwise(function: Callable[..., Array], result: Array, *arrays: Array) -> Array:
     """Fill the flat `result` with `function(*arrays)`: on the host, in cache and on all threads."""
 
+    @np.errstate(all="ignore")  # here, since each thread has its own
     def fill(part: slice) -> None:
         if isinstance(function, np.ufunc):
             function(*(array[part] for array in arrays), out=result[part])

@@ -5,7 +5,7 @@ so that nothing is subtracted: after axis k, a chunk holds the table of everythi
 axes up to k.
 """
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -71,8 +71,15 @@ def integral(
     checked = dtype.kind != "f" and not cannot_overflow(image.dtype, count, squared, dtype)
     summing = _Summing(axes, squared, dtype, device, checked)
 
+    never_falls = squared or image.dtype.kind != "i"
+    has_exact_totals = (
+        checked and never_falls and cannot_overflow(image.dtype, count, squared, np.dtype("i8"))
+    )
+
     def survey() -> Finisher:
         faces = gather(summing.faces, image)
+        if has_exact_totals:
+            return _unless_overflowing(summing, faces, image)
         versions = (
             [faces, [[face.astype(float) for face in own] for own in faces]] if checked else [faces]
         )
@@ -87,6 +94,21 @@ def integral(
             [da.zeros_like(table, shape=shape, chunks=tuple(chunks)), table], axis
         )
     return table
+
+
+def _unless_overflowing(
+    summing: _Summing, faces: list[list[np.ndarray]], image: da.Array
+) -> Finisher:
+    """Sums that never fall are largest at a chunk's far corner, so they need no floats."""
+    carries = _carries(faces, image, summing.axes)
+    for own, carried in zip(faces, carries, strict=True):
+        corners = (reduce(_last, summing.axes, each) for each in (own[0], *carried))
+        if int(np.max(sum(corners))) > np.iinfo(summing.dtype).max:
+            raise overflow(summing.dtype)
+    finish = summing._replace(checked=False).finish
+    return lambda number: partial(
+        finish, [[each.astype(summing.dtype) for each in carries[number]]]
+    )
 
 
 @np.errstate(all="ignore")
