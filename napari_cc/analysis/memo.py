@@ -25,14 +25,13 @@ class Memo:
         """The last outcome of the step `name` if `key` is the same, or else a new one."""
         if name in self._kept and self._kept[name][0] == key:
             return self._kept[name][1]
-        self._kept.pop(name, None)
+        self.forget(name)
         outcome = yield from make()
         self._kept[name] = (key, outcome)
         return outcome
 
-    def forget(self, *names: str) -> None:
-        for name in names:
-            self._kept.pop(name, None)
+    def forget(self, name: str) -> None:
+        self._kept.pop(name, None)
 
 
 def checksum(source: Source) -> object:

@@ -42,13 +42,8 @@ _SETTINGS = {
     "labels": ("connectivity", "relabel", "split"),
     "found": ("properties", "spacing", "unit"),
 }
-#: The images that no step needs after each, which a single analysis then lets go.
-_LAST_TO_READ = {
-    "grey": ("smoothed",),
-    "mask": ("grey",),
-    "cleaned": ("mask",),
-    "labels": ("cleaned",),
-}
+#: The image that no step needs after each, which a single analysis then lets go.
+_LAST_TO_READ = {"grey": "smoothed", "mask": "grey", "cleaned": "mask", "labels": "cleaned"}
 
 
 def _step(method: Callable[["Analysis"], Steps[Any]]) -> Callable[["Analysis"], Steps[Any]]:
@@ -61,8 +56,8 @@ def _step(method: Callable[["Analysis"], Steps[Any]]) -> Callable[["Analysis"], 
         yield from self.read()
         key = [self.inputs_key(name), *(getattr(self.recipe, each) for each in settings)]
         outcome = yield from self.memo.step(name, key, functools.partial(method, self))
-        if not self._shares_memo:
-            self.memo.forget(*_LAST_TO_READ.get(name, ()))
+        if name in _LAST_TO_READ and not self._shares_memo:
+            self.memo.forget(_LAST_TO_READ[name])
         return outcome
 
     return step

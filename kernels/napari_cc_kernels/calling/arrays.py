@@ -77,6 +77,12 @@ def on_gpu(array: Array) -> bool:
     return not isinstance(array, np.ndarray) and not is_lazy(array)
 
 
+def is_readable(array: np.ndarray) -> bool:
+    """Whether kernels can take a host array as it is."""
+    flags = array.flags
+    return flags.c_contiguous and flags.aligned and array.dtype.isnative
+
+
 def library_of(backend: ModuleType) -> Any:
     """NumPy or CuPy."""
     return cuda.device.arrays() if backend.ON_GPU else np
@@ -87,8 +93,7 @@ def to_backend(array: Array, backend: ModuleType) -> Array:
     if on_gpu(array):
         array = cuda.transfer.contiguous(array)
         return cpu.jit.read_only(cuda.transfer.download(array)) if backend is cpu else array
-    flags = array.flags
-    if not (flags.c_contiguous and flags.aligned and array.dtype.isnative):
+    if not is_readable(array):
         array = cpu.copying.contiguous(array)
     return cpu.jit.read_only(array) if backend is cpu else cuda.transfer.upload(array)
 

@@ -9,7 +9,7 @@ import numpy as np
 from .. import cpu
 from ..common.pixels import as_pixels
 from ..common.types import Array
-from .arrays import to_backend
+from .arrays import is_readable, to_backend
 from .axes import Layout
 
 _ONE_RUN = 4.5  # nanoseconds on one core; see docs/performance.md
@@ -40,7 +40,7 @@ def _run_density(layout: Layout, image: np.ndarray) -> float:
     """Runs for each pixel, from short stretches at scattered places."""
     pixels = image if layout.order is None else image.transpose(layout.order)
     step = int(image.size / (_STRETCHES + 0.618))  # the fraction spreads them across the rows
-    if not (pixels.flags.c_contiguous and pixels.flags.aligned and pixels.dtype.isnative):
+    if not is_readable(pixels):
         places = np.arange(_STRETCHES)[:, None] * step + np.arange(min(_STRETCH + 1, step))
         pixels, step = pixels.flat[places], _STRETCH + 1
     sample = as_pixels(to_backend(pixels, cpu))

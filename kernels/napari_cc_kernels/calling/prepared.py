@@ -14,7 +14,7 @@ import numpy as np
 
 from ..common.threads import get_threads
 from ..common.types import Array
-from .arrays import like, to_backend
+from .arrays import is_readable, like, on_gpu, to_backend
 from .lazy import is_lazy
 
 #: Takes an image of the form that it was prepared for.
@@ -42,11 +42,10 @@ class Form(NamedTuple):
         dtype = image.dtype if image.dtype.isnative else image.dtype.newbyteorder("=")
         if is_lazy(image):
             return Form(image.shape, dtype, False, "")
-        flags, on_gpu = image.flags, not isinstance(image, np.ndarray)
+        flags, resident = image.flags, on_gpu(image)
         if not flags.c_contiguous:
-            return Form(image.shape, dtype, on_gpu, "F" if flags.f_contiguous else "")
-        is_readable = on_gpu or (flags.aligned and image.dtype.isnative)
-        return Form(image.shape, dtype, on_gpu, "C" if is_readable else "")
+            return Form(image.shape, dtype, resident, "F" if flags.f_contiguous else "")
+        return Form(image.shape, dtype, resident, "C" if resident or is_readable(image) else "")
 
     @property
     def size(self) -> int:

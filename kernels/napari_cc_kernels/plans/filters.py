@@ -30,7 +30,7 @@ def extreme(window: Window, dtype: np.dtype, maximum: bool, backend: ModuleType)
     grid, step = window.arrangement.grid, window.arrangement.step
     if window.iterations == 0 or grid.size == 0:
         return _copy
-    stencils, repeats, _ = rounds_of(window)
+    stencils, repeats = rounds_of(window)
     coding = coding_for(dtype, maximum)
     constants = _never_winning(dtype, maximum) if window.constants is None else window.constants
     constants = constants.view(unsigned_like(dtype))
@@ -66,32 +66,26 @@ def into_new(run: Filter, dtype: np.dtype, backend: ModuleType) -> Prepared:
 
 
 def in_turn(steps: Sequence[Filter]) -> Filter:
-    if len(steps) == 1:
-        return steps[0]
-
-    def run(image: Array, result: Array) -> bool:
-        targets = (result, np.empty_like(result))  # by turns, ending with the result
-        for done, step in enumerate(steps, 1):
-            before, image = image, targets[(len(steps) - done) % 2]
-            if not step(before, image):
-                return False
-        return True
-
-    return run
+    return _series(steps.__getitem__, len(steps), can_settle=False)
 
 
 def repeated(step: Filter, times: int) -> Filter:
     """It ends early once a repeat changes nothing, which it looks for now and then."""
-    if times == 1:
-        return step
+    return _series(lambda _: step, times, can_settle=True)
+
+
+def _series(step_at: Callable[[int], Filter], count: int, can_settle: bool) -> Filter:
+    if count == 1:
+        return step_at(0)
 
     def run(image: Array, result: Array) -> bool:
-        targets = (result, np.empty_like(result))
-        for done in range(1, times + 1):
-            before, image = image, targets[(times - done) % 2]
-            if not step(before, image):
+        targets = (result, np.empty_like(result))  # by turns, ending with the result
+        for done in range(1, count + 1):
+            before, image = image, targets[(count - done) % 2]
+            if not step_at(done - 1)(before, image):
                 return False
-            if 8 <= done < times and done.bit_count() == 1 and _same_bits(before, image):
+            looks = can_settle and 8 <= done < count and done.bit_count() == 1
+            if looks and _same_bits(before, image):
                 break
         return True
 

@@ -17,7 +17,6 @@ _MOST_BOX_HALO = 128
 class Rounds(NamedTuple):
     stencils: tuple[Stencil, ...]  # of one round
     repeats: int
-    cost: int  # of one round, in taps
 
 
 def rounds_of(window: Window) -> Rounds:
@@ -33,16 +32,15 @@ def sweeping_work(window: Window, dtype: np.dtype) -> float:
     grid = window.arrangement.grid
     if window.iterations == 0 or grid.size == 0:
         return 0
-    _, repeats, cost = rounds_of(window)
-    taps = min(repeats, sum(grid)) * cost
+    stencils, repeats = rounds_of(window)
+    taps = min(repeats, sum(grid)) * sum([stencil.program.cost for stencil in stencils])
     return taps * grid.size * dtype.itemsize * TAP_ONE_BYTE / (4 if dtype.kind == "b" else 1)
 
 
 @lru_cache(maxsize=16)
 def _rounds(footprint: Footprint, iterations: int, border: int, lengths: Triple) -> Rounds:
     if not footprint.is_box:
-        stencil = _stencil(footprint.cells, footprint.anchor, border, lengths)
-        return Rounds((stencil,), iterations, stencil.program.cost)
+        return Rounds((_stencil(footprint.cells, footprint.anchor, border, lengths),), iterations)
     # A box applied twice is a larger box, except off its centre at a mirrored border.
     is_centred = footprint.anchor == footprint.mirrored().anchor
     merged = iterations if is_centred or border in (CONSTANT, REPLICATE, WRAP) else 1
@@ -56,7 +54,7 @@ def _rounds(footprint: Footprint, iterations: int, border: int, lengths: Triple)
         _stencil(np.ones(np.where(group, sides, 1), bool), tuple(before * group), border, lengths)
         for group in groups
     )
-    return Rounds(stencils, iterations // merged, sum(stencil.program.cost for stencil in stencils))
+    return Rounds(stencils, iterations // merged)
 
 
 def _stencil(cells: np.ndarray, anchor: tuple[int, ...], border: int, lengths: Triple) -> Stencil:

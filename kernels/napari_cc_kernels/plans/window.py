@@ -81,7 +81,7 @@ class Window(NamedTuple):
     constants: np.ndarray | None
 
     def mirrored(self) -> "Window":
-        return Window(self.arrangement, self.footprint.mirrored(), *self[2:])
+        return self._replace(footprint=self.footprint.mirrored())
 
 
 def cells_of(footprint: object) -> Cells:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_cc_kernels.calling import memory
+from napari_cc_kernels.calling.arguments import sizes
 from napari_cc_kernels.calling.arrays import accept, all_to_host, to_host
 from napari_cc_kernels.calling.lazy import chunked, is_lazy
 from napari_cc_kernels.common.regions import Region
@@ -163,7 +164,8 @@ def _cut_objects(
             for each in (image, labels)
         )
     shared, spatial = tuple(range(extra, extra + labels.ndim)), tuple(a + extra for a in axes)
-    margins, owners = (cutting.pad,) * len(axes), labels if cutting.mask else None
+    margins = sizes("pad", cutting.pad, len(axes), least=0)
+    owners = labels if cutting.mask else None
     selection = objects_in(table, image.shape, shared, spatial, margins, owners)
     sampling = sampling_for(image, len(axes), cutting.size, cutting.method_for(source), 0, None)
     crops = cut(image, selection, sampling, cutting.device)
