@@ -32,6 +32,16 @@ def source_index(index: int, length: int, border: int) -> int:
     return index if index < length else period - index - (border == REFLECT)
 
 
+@jitable
+def source_row(frame: int, z: int, y: int, depth: int, height: int, border: int) -> int:
+    """The row of a stack that row (z, y) of a frame repeats, or `OUTSIDE` for the constant."""
+    if (z | y | depth - 1 - z | height - 1 - y) < 0:
+        z, y = source_index(z, depth, border), source_index(y, height, border)
+        if z == OUTSIDE or y == OUTSIDE:
+            return OUTSIDE
+    return (frame * depth + z) * height + y
+
+
 @lru_cache(maxsize=8)
 def padded_indices(length: int, side: int, border: int) -> np.ndarray:
     """The pixels that a window of `side` passes over, as it slides along a whole axis."""

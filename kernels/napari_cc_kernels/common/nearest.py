@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .bits import ALL, NONE, divide, leading_zeros, signed, trailing_zeros, unsigned
-from .borders import CONSTANT, OUTSIDE, source_index
+from .borders import CONSTANT, OUTSIDE, source_index, source_row
 from .jitable import jitable
 from .planner import chords
 from .types import Array, Grid
@@ -123,12 +123,7 @@ def _row_of(search: Search, chord: int, place: tuple[int, int, int]) -> int:
     """The row that a chord lies on from a (frame, z, y), or `OUTSIDE`."""
     (frame, z, y), grid, own = place, search.grid, unsigned(chord)
     z, y = z + search.chords[own, _Z], y + search.chords[own, _Y]
-    if (z | y | grid.depth - 1 - z | grid.height - 1 - y) < 0:
-        z = source_index(z, grid.depth, search.border)
-        y = source_index(y, grid.height, search.border)
-        if z == OUTSIDE or y == OUTSIDE:
-            return OUTSIDE
-    return (frame * grid.depth + z) * grid.height + y
+    return source_row(frame, z, y, grid.depth, grid.height, search.border)
 
 
 @jitable

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .bits import divide
-from .borders import OUTSIDE, source_index
+from .borders import OUTSIDE, source_index, source_row
 from .jitable import jitable
 from .keys import Coding
 from .planner import Program
@@ -212,13 +212,8 @@ def buffer_row(tiling: Tiling, z: int, y: int) -> int:
 @jitable
 def image_row(tiling: Tiling, frame: int, z: int, y: int) -> int:
     """Where row (z, y), which may lie outside, starts in the flat image; or `OUTSIDE`."""
-    z, y = (
-        source_index(z, tiling.depth, tiling.border),
-        source_index(y, tiling.height, tiling.border),
-    )
-    if z == OUTSIDE or y == OUTSIDE:
-        return OUTSIDE
-    return ((frame * tiling.depth + z) * tiling.height + y) * tiling.width
+    row = source_row(frame, z, y, tiling.depth, tiling.height, tiling.border)
+    return OUTSIDE if row == OUTSIDE else row * tiling.width
 
 
 @jitable

@@ -43,8 +43,8 @@ def upload(array: np.ndarray) -> Array:
     array = np.asarray(array, order="C")
     if SIMULATED:
         return array.copy()
-    if array.size == 0:
-        return _nothing(array.shape, array.dtype, current())
+    if array.size == 0:  # kernels take many of these in the place of options
+        return resident(array)
     result = arrays().empty(array.shape, array.dtype)
     if array.nbytes <= _CHUNK:
         upload_into(result, 0, array)
@@ -77,12 +77,6 @@ def _resident(data: bytes, dtype: np.dtype, shape: tuple[int, ...], gpu: int) ->
     copy = arrays().array(np.frombuffer(data, dtype).reshape(shape))
     wait()
     return copy
-
-
-@lru_cache(maxsize=32)
-def _nothing(shape: tuple[int, ...], dtype: np.dtype, gpu: int) -> Array:
-    """Kernels take many empty arrays in the place of options."""
-    return arrays().empty(shape, dtype)
 
 
 def download(array: Array) -> np.ndarray:
