@@ -18,6 +18,8 @@ from .objects import Objects
 from .runs import Runs, band_at, bands_of, mask_runs, value_runs
 
 _APART = 16  # words between the threads' scratch rows, which then share no cache line
+#: A band's report: its range of pieces, the end of the foreign ones, and how far its places move.
+_LOWEST, _STOP, _FOREIGN_STOP, _SHIFT = range(4)
 
 
 def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Objects:
@@ -27,10 +29,10 @@ def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Ob
     runs = mask or value_runs(pixels, grid)
     total, bands = runs.first.item(-1), bands_of(runs)
     parent = np.empty(total, index_dtype(total))
-    owner, ranges = np.empty(total, parent.dtype), np.empty((bands, 2), np.int64)
+    owner, reports = np.empty(total, parent.dtype), np.empty((bands, 4), np.int64)
     values = None if mask else (pixels.values, np.empty((bands, grid.words + _APART), np.uint64))
-    count = _connect(runs, values, connectivity, parent, owner, ranges)
-    return Objects(runs, parent, ranges, owner, count)
+    count = _connect(runs, values, connectivity, parent, owner, reports)
+    return Objects(runs, parent, reports, owner, count)
 
 
 @kernel
@@ -40,27 +42,31 @@ def _connect(
     connectivity: int,
     parent: Array,
     owner: Array,
-    ranges: Array,
+    reports: Array,
 ) -> int:
     link(runs, values, connectivity, parent)
-    share(runs.crew, _flatten, len(ranges), (runs, parent, owner, ranges))
-    return _number(parent, ranges, owner)
+    share(runs.crew, _flatten, len(reports), (runs, parent, owner, reports))
+    total = _number_foreign_pieces(parent, reports, owner)
+    share(runs.crew, _number_roots, len(reports), (reports, owner))
+    return total
 
 
 @jitable
-def _flatten(number: int, runs: Runs, parent: Array, owner: Array, ranges: Array) -> None:
-    """Replace each parent in a band by a piece number, and report the range of those numbers.
+def _flatten(number: int, runs: Runs, parent: Array, owner: Array, reports: Array) -> None:
+    """Replace each parent in a band by a piece number, and report on those numbers.
 
-    A piece begins at a root, or at a run whose parent lies in an earlier band. The second kind
-    gets that parent as its `owner`. The first gets its place in raster order, counted from the
-    band's first run so that the two cannot be confused.
+    A piece begins at a root, or is foreign: it begins at a run whose parent lies in an earlier
+    band, and gets that parent as its `owner`. A root gets its place in raster order, counted from
+    the band's first run so that the two cannot be confused.
     """
     band = band_at(runs, number)
-    lowest = pieces = places = runs.first[band[0]]
+    lowest = pieces = places = foreign_stop = runs.first[band[0]]
     unplaced = len(parent)
     for strip in range(band[0], band[1]):
-        older = pieces
-        for run in range(unsigned(runs.first[strip]), unsigned(runs.first[strip + 1])):
+        older, earlier_places = pieces, places
+        for run in range(
+            unsigned(runs.first[unsigned(strip)]), unsigned(runs.first[unsigned(strip + 1)])
+        ):
             above = unsigned(parent[run])
             foreign = above < unsigned(lowest)
             owner[unsigned(pieces)] = signed(above) if foreign else unplaced
@@ -69,9 +75,12 @@ def _flatten(number: int, runs: Runs, parent: Array, owner: Array, ranges: Array
             pieces += foreign | (above == run)
         if pieces - older > 1 and runs.strips < runs.height:
             places = _place_top_row(runs, strip, parent, owner, places)
-        for piece in range(older, pieces):
+        for piece in range(older, pieces if places - earlier_places < pieces - older else older):
             places = _place(owner, piece, places)
-    ranges[number, 0], ranges[number, 1] = lowest, pieces
+        foreign_stop = pieces if places - earlier_places < pieces - older else foreign_stop
+    report = reports[number]
+    report[_LOWEST], report[_STOP], report[_FOREIGN_STOP] = lowest, pieces, foreign_stop
+    report[_SHIFT] = places - lowest  # for now, how many roots it has
 
 
 @jitable
@@ -98,16 +107,29 @@ def _place(owner: Array, piece: int, places: int) -> int:
 
 
 @jitable
-def _number(piece: Array, ranges: Array, owner: Array) -> int:
-    """Turn what `_flatten` left in `owner` into object numbers; return how many there are."""
+def _number_foreign_pieces(piece: Array, reports: Array, owner: Array) -> int:
+    """Give them their objects' numbers, which lie below their band's places. Count the objects."""
     total = 0
-    for band in range(len(ranges)):
-        lowest = ranges[band, 0]
-        shift = total - lowest
-        for at in range(unsigned(lowest), unsigned(ranges[band, 1])):
+    for band in range(len(reports)):
+        lowest, roots = reports[band, _LOWEST], reports[band, _SHIFT]
+        reports[band, _SHIFT], total = total - lowest, total + roots
+        for at in range(unsigned(lowest), unsigned(reports[band, _FOREIGN_STOP])):
             if owner[at] < lowest:
-                owner[at] = owner[piece[owner[at]]]
-            else:
-                owner[at] += shift
-                total += 1
+                host, hosts_band = piece[owner[at]], band - 1
+                while host < reports[hosts_band, _LOWEST]:
+                    hosts_band -= 1
+                report = reports[hosts_band]
+                owner[at] = _object_number(owner[host], report[_LOWEST], report[_SHIFT])
     return total
+
+
+@jitable
+def _number_roots(band: int, reports: Array, owner: Array) -> None:
+    lowest, stop, _, shift = reports[band]
+    for at in range(unsigned(lowest), unsigned(stop if shift else lowest)):
+        owner[at] = _object_number(owner[at], lowest, shift)
+
+
+@jitable
+def _object_number(held: int, lowest: int, shift: int) -> int:
+    return signed(held) + (shift if held >= lowest else 0)

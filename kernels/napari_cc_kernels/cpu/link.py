@@ -32,6 +32,8 @@ from . import simd
 from .crew import share
 from .runs import Runs, band_at, bands_of
 
+_AHEAD = 256  # runs that become roots early, so that short rows need no loop each for that
+
 
 @jitable
 def link(
@@ -67,17 +69,22 @@ def _link_band(
         stop = min(stop, start + (runs.strips + 1 if runs.depth > 1 else 1))
     plane, y = divide(start, runs.strips)
     z = divide(plane, runs.depth)[1]
+    planted, most = runs.first[stop if seam else start], runs.first[stop]
     for strip in range(start, stop):
-        first, last = runs.first[strip], runs.first[strip + 1]
-        if not seam:
-            for run in range(unsigned(first), unsigned(last)):
+        first, last = runs.first[unsigned(strip)], runs.first[unsigned(strip + 1)]
+        if last > planted:
+            for run in range(unsigned(planted), unsigned(min(last + _AHEAD, most))):
                 parent[run] = run
-        for which in range(NEIGHBOURS if last > first else 0):
+            planted = min(last + _AHEAD, most)
+        for which in range(nearest_neighbour(z), (NEIGHBOURS if z else 2) if last > first else 0):
             other = neighbour(runs.strips, z, y, which, connectivity)
             if other.back and (strip - other.back < start) == seam:
                 fresh = not seam and which == nearest_neighbour(z)
                 if by_value is None:
-                    _link_masks(runs, parent, strip, other, fresh)
+                    if runs.width <= 64:  # the same call, but with a constant that removes a loop
+                        _link_masks(runs, 1, parent, strip, other, fresh)
+                    else:
+                        _link_masks(runs, (runs.width + 63) >> 6, parent, strip, other, fresh)
                 else:
                     bridged = other.bridged and (strip - runs.strips < start) == seam
                     own = (by_value[0], by_value[1][task])
@@ -88,32 +95,35 @@ def _link_band(
 
 
 @jitable
-def _facing(runs: Runs, y_step: int, strip: int) -> tuple[Array, Array]:
-    """The rows of a strip, to be OR-ed, that touch a strip `y_step` further along y."""
-    words = (runs.width + 63) >> 6
-    upper = runs.bottom if y_step > 0 else runs.top
-    lower = runs.top if y_step < 0 else runs.bottom
-    return upper[strip * words :], lower[strip * words :]
+def _facing(runs: Runs, y_step: int) -> tuple[Array, Array]:
+    """The rows of a strip that touch a strip `y_step` further along y."""
+    return runs.bottom if y_step > 0 else runs.top, runs.top if y_step < 0 else runs.bottom
 
 
 @jitable
-def _link_masks(runs: Runs, parent: Array, strip: int, other: Neighbour, fresh: bool) -> None:
+def _merged(rows: tuple[Array, Array], at: int) -> Word:
+    return rows[0][unsigned(at)] | rows[1][unsigned(at)]
+
+
+@jitable
+def _link_masks(
+    runs: Runs, words: int, parent: Array, strip: int, other: Neighbour, fresh: bool
+) -> None:
     """Unite the touching runs of two strips. `fresh` says that `strip`'s have no parents yet."""
-    words = (runs.width + 63) >> 6
-    earlier = strip - other.back
-    ours, theirs = _facing(runs, other.y_step, strip), _facing(runs, -other.y_step, earlier)
-    behind = _facing(runs, other.y_step, strip - runs.strips if other.bridged else strip)
-    our_starts, their_starts = runs.starts[strip * words :], runs.starts[earlier * words :]
-    here, there = Counter(NONE, runs.first[strip] - 1), Counter(NONE, runs.first[earlier] - 1)
+    here = Counter(NONE, runs.first[unsigned(strip)] - 1)
+    there = Counter(NONE, runs.first[unsigned(strip - other.back)] - 1)
+    our_rows, their_rows = _facing(runs, other.y_step), _facing(runs, -other.y_step)
     a = b = mask_span(NONE, NONE)
     bridge = NONE
-    for column in range(words):
-        here, there = _advance(here, our_starts[column]), _advance(there, their_starts[column])
-        a = mask_span(ours[0][column] | ours[1][column], a.foreground)
-        b = mask_span(theirs[0][column] | theirs[1][column], b.foreground)
+    for ours in range(strip * words, (strip + 1) * words):
+        theirs = ours - other.back * words
+        here = _advance(here, runs.starts[unsigned(ours)])
+        there = _advance(there, runs.starts[unsigned(theirs)])
+        a = mask_span(_merged(our_rows, ours), a.foreground)
+        b = mask_span(_merged(their_rows, theirs), b.foreground)
         touching = contacts(a, b, other.diagonal)
         if other.bridged:
-            previous, bridge = bridge, behind[0][column]
+            previous, bridge = bridge, our_rows[0][unsigned(ours - runs.strips * words)]
             touching &= ~(bridge | moved_right(bridge, previous))
         if touching:
             # Two strips' runs may touch in many places; one between any two starts is enough.

@@ -18,7 +18,7 @@ class Objects(NamedTuple):
 
     runs: Runs
     piece: Array  # of each run
-    piece_ranges: Array  # (start, stop) for each band
+    piece_ranges: Array  # a row for each band, which begins with a start and a stop
     owner: Array  # the object of each piece, from 0
     total: int
 

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from ..common.bits import ALL, NONE, popcount, signed, unsigned
+from ..common.bits import ALL, NONE, ONE, popcount, signed, unsigned
 from ..common.jitable import jitable
 from ..common.types import Array, Word
 from . import simd
 from .crew import shared
 from .objects import Objects
-from .runs import Runs, band_at, bands_of, rows_of
+from .runs import Runs, band_at, bands_of, rows_from, rows_of
 
+_BATCH = 1024  # pixels of narrow rows whose ids are looked up together
 _SPARE = 41  # ids: the background's, a vector's overrun, and a gap to the next thread's
 
 
@@ -18,7 +19,7 @@ def paint(objects: Objects, ids: Array | None, dtype: np.dtype) -> Array:
     runs = objects.runs
     width = runs.width
     image = np.empty((len(runs.first) - 1) // runs.strips * runs.height * width, dtype)
-    shape = (bands_of(runs), min(width, len(objects.piece)) + _SPARE)
+    shape = (bands_of(runs), min(width + _BATCH, len(objects.piece)) + _SPARE)
     run_ids = np.empty(shape, np.int64 if dtype.itemsize > 4 else np.int32)
     _paint(runs.crew, shape[0], runs, objects.piece, objects.owner, ids, run_ids, image)
     return image
@@ -38,35 +39,46 @@ def _paint(
     width = runs.width
     words = (width + 63) >> 6
     ours = image[: rows_of(runs, band[1])[0] * width]
-    for strip in range(band[0], band[1]):
-        first = runs.first[strip]
-        for run in range(runs.first[strip + 1] - first):
-            number = owner[piece[unsigned(first + run)]]
-            run_ids[run + 1] = signed(number) + 1 if ids is None else signed(ids[number])
-        row, rows = rows_of(runs, strip)
-        for side in range(rows):
-            foreground = (runs.bottom if side else runs.top)[strip * words :]
-            target = ours[(row + side) * width :]
-            _paint_row(foreground, runs.starts[strip * words :], run_ids, target, width)
+    row = past_plane = rows_of(runs, band[0])[0]
+    batch = _BATCH // width + 1
+    for start in range(band[0], band[1], batch):
+        stop, first = min(start + batch, band[1]), runs.first[start]
+        for run in range(unsigned(runs.first[stop] - first)):
+            number = owner[piece[unsigned(first) + run]]
+            run_ids[run + ONE] = signed(number) + 1 if ids is None else signed(ids[number])
+        for strip in range(start, stop):
+            rows, past_plane = rows_from(runs, row, past_plane)
+            begun = runs.first[unsigned(strip)] - first
+            _paint_row(runs, runs.top, strip * words, run_ids, begun, ours, row * width)
+            if rows > 1:
+                _paint_row(
+                    runs, runs.bottom, strip * words, run_ids, begun, ours, (row + 1) * width
+                )
+            row += rows
 
 
 @jitable
-def _paint_row(foreground: Array, starts: Array, run_ids: Array, target: Array, width: int) -> None:
+def _paint_row(
+    runs: Runs, foreground: Array, at: int, run_ids: Array, begun: int, target: Array, to: int
+) -> None:
     """The row's last vector spills into the next row, which then overwrites it."""
-    begun = 0
-    for column in range(width >> 6):
-        word, word_starts = foreground[column], starts[column]
-        if word == NONE or (word == ALL and word_starts == NONE):
+    width = runs.width
+    for _ in range(width >> 6):
+        word, starts = foreground[unsigned(at)], runs.starts[unsigned(at)]
+        if word == NONE or (word == ALL and starts == NONE):
             value = target.dtype.type(run_ids[unsigned(begun)] if word else 0)
-            simd.store(target, column * 64, simd.splat(value, 64))
+            simd.store(target, to, simd.splat(value, 64))
         else:
             for x in range(0, 64, 8):
-                vector = _eight_pixels(run_ids, begun, word, word_starts, x)
-                simd.store(target, column * 64 + x, simd.converted(vector, target))
-        begun += popcount(word_starts)
-    for x in range(0, width & 63, 8):
-        vector = _eight_pixels(run_ids, begun, foreground[width >> 6], starts[width >> 6], x)
-        simd.store_clipped(target, (width & ~63) + x, simd.converted(vector, target))
+                vector = _eight_pixels(run_ids, begun, word, starts, x)
+                simd.store(target, to + x, simd.converted(vector, target))
+        begun, at, to = begun + popcount(starts), at + 1, to + 64
+    x = 0
+    while x < width & 63:
+        word, starts = foreground[unsigned(at)], runs.starts[unsigned(at)]
+        vector = _eight_pixels(run_ids, begun, word, starts, x)
+        simd.store_clipped(target, to + x, simd.converted(vector, target))
+        x += 8
 
 
 @jitable

@@ -114,6 +114,14 @@ def rows_of(runs: Runs, strip: int) -> tuple[int, int]:
 
 
 @jitable
+def rows_from(runs: Runs, row: int, past_plane: int) -> tuple[int, int]:
+    """`rows_of` without a division for each strip: the rows, and the next `past_plane`."""
+    if row >= past_plane:
+        past_plane = (divide(row, runs.height)[0] + 1) * runs.height
+    return min(1 + (runs.strips < runs.height), past_plane - row), past_plane
+
+
+@jitable
 def _read_word(pixels: Pixels, width: int, row: int, column: int) -> tuple[Array, Word]:
     """64 pixels, and which of them are foreground."""
     vector = simd.load_padded(pixels.values, row * width + column * 64, 64)
@@ -138,40 +146,42 @@ def _pack_mask(pixels: Pixels, runs: Runs, seen: Array) -> bool:
 
 @jitable
 def _pack_mask_band(band: int, pixels: Pixels, runs: Runs, seen: Array) -> None:
+    if runs.width <= 64:  # the same call, but with a constant that removes a loop from each row
+        _pack_strips(band, pixels, runs, seen, 1)
+    else:
+        _pack_strips(band, pixels, runs, seen, (runs.width + 63) >> 6)
+
+
+@jitable
+def _pack_strips(band: int, pixels: Pixels, runs: Runs, seen: Array, words: int) -> None:
     """Pack a band and count each strip's runs."""
-    (start, stop), by_value = band_at(runs, band), len(seen) > 0
-    width = runs.width
-    words = (width + 63) >> 6
-    sample = pixels.values.dtype.type(0)
+    (start, stop), by_value, width = band_at(runs, band), len(seen) > 0, runs.width
+    sample, row = pixels.values.dtype.type(0), rows_of(runs, start)[0]
+    past_plane = row
     for strip in range(start, stop):
-        row, rows = rows_of(runs, strip)
-        top = runs.top[strip * words : (strip + 1) * words]
-        bottom = runs.bottom[strip * words : (strip + 1) * words]
-        if rows == 1:
-            for column in range(words):
-                bottom[column] = NONE
+        rows, past_plane = rows_from(runs, row, past_plane)
+        at = unsigned(strip * words)
+        for column in range(unsigned(words if rows == 1 else 0)):
+            runs.bottom[at + column] = NONE
         for side in range(rows):
-            packed = bottom if side else top
-            strays = NONE
+            packed, strays = runs.bottom if side else runs.top, NONE
             for column in range(words):
                 vector, foreground = _read_word(pixels, width, row + side, column)
-                packed[column] = foreground
+                packed[at + unsigned(column)] = foreground
                 if by_value:
                     if sample == 0 and foreground:
-                        at = (row + side) * width + column * 64 + trailing_zeros(foreground)
-                        sample = pixels.values[at]
+                        x = column * 64 + trailing_zeros(foreground)
+                        sample = pixels.values[(row + side) * width + x]
                     strays |= foreground & simd.differing(vector, simd.splat(sample, 64))
             if strays:
                 seen[-1] = strays
                 return
         count, previous = 0, NONE
-        for column in range(words):
-            merged = top[column] | bottom[column]
-            starts = mask_span(merged, previous).starts
-            runs.starts[unsigned(strip * words + column)] = starts
-            count += popcount(starts)
-            previous = merged
-        runs.first[strip + 1] = count
+        for column in range(unsigned(words)):
+            merged = runs.top[at + column] | runs.bottom[at + column]
+            runs.starts[at + column] = starts = mask_span(merged, previous).starts
+            count, previous = count + popcount(starts), merged
+        runs.first[unsigned(strip + 1)], row = count, row + rows
     if by_value:
         seen[band] = sample
 
