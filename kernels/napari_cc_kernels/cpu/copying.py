@@ -10,7 +10,7 @@ from .crew import crew_for, shared, threads_of
 from .jit import read_only
 
 _COPY_ONE_ITEM = 0.5  # nanoseconds, roughly
-_FEW_ITEMS, _TILE = 2**16, 64
+_FEW_ITEMS, _FEW_CHANNELS, _TILE = 2**16, 4, 64
 
 
 def contiguous(array: np.ndarray) -> np.ndarray:
@@ -30,11 +30,23 @@ def contiguous(array: np.ndarray) -> np.ndarray:
         _turn(crew, len(tiles), read_only(source), target, tiles)
     else:
         parts = 4 * threads_for(cost)
+        copy_slab = _by_channel if source.ndim > 1 and _has_few_channels(source) else np.copyto
         axis = int(np.argmax(np.minimum(source.shape, parts)))
         source, target = source.swapaxes(0, axis), target.swapaxes(0, axis)
         slabs = [slice(*part) for part in split(len(source), parts)]
-        run_all(lambda slab: np.copyto(target[slab], source[slab]), slabs, cost)
+        run_all(lambda slab: copy_slab(target[slab], source[slab]), slabs, cost)
     return copy
+
+
+def _has_few_channels(source: np.ndarray) -> bool:
+    """And gaps between its pixels, as in the RGB of RGBA: NumPy would start a loop for each."""
+    channels, (pixel, channel) = source.shape[-1], source.strides[-2:]
+    return channels <= _FEW_CHANNELS and pixel != channels * channel
+
+
+def _by_channel(target: np.ndarray, source: np.ndarray) -> None:
+    for channel in range(source.shape[-1]):
+        target[..., channel] = source[..., channel]
 
 
 @shared
