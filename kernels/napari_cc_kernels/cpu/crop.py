@@ -7,6 +7,7 @@ import numpy as np
 from ..common.bits import bits_of, divide, unsigned
 from ..common.jitable import jitable
 from ..common.numbers import cast
+from ..common.pixels import unsigned_like
 from ..common.taps import (
     Crops,
     Owners,
@@ -32,6 +33,7 @@ _COPY_ONE_BYTE, _MIX_ONE_ITEM, _START_ONE_BOX = 0.15, 1, 300  # nanoseconds, rou
 _PARTS_PER_THREAD = 4
 _MOST_TAPS = 2**21  # in the scratch arrays of all parts, unless one needs more
 _AHEAD, _LINE_BITS = 4, 512  # how many rows early to fetch, and the size of a cache line
+_GROUP, _WINDOW = 16, 32  # bytes that one shuffle gives, and that it picks from
 _NOTHING = -2  # no position, not even outside
 
 
@@ -49,6 +51,9 @@ class _Scratch(NamedTuple):
     items: Taps
     lines: Array  # source rows resampled along x: two from each of two planes
     gathered: Array  # the near and the far pixels of one of them
+    #: Those of a few items lie in one window of the source: its start, and their places in it.
+    windows: Array
+    places: Array
 
 
 class _Box(NamedTuple):
@@ -79,8 +84,13 @@ def cut(crops: Crops, owners: Owners, values: Values, weights: np.dtype | None, 
 
     items = taps(longest * crops.channels)
     lines = np.empty((parts, 4, items.weight.shape[1]), items.weight.dtype)
-    gathered = np.empty((parts, 2, items.weight.shape[1]), values.pixels.dtype)
-    scratch = _Scratch(taps(3 * longest), items, lines, gathered)
+    sides, dtype = (parts, 2, items.weight.shape[1] + _GROUP), values.pixels.dtype
+    gathering = (
+        np.empty(sides, dtype),
+        np.empty(sides, "i8"),
+        np.empty(sides, unsigned_like(dtype)),
+    )
+    scratch = _Scratch(taps(3 * longest), items, lines, *gathering)
     (_mix_boxes if weights else _copy_boxes)(crew, parts, job, scratch, shares)
 
 
@@ -89,7 +99,8 @@ def _own(every: _Scratch, part: int) -> _Scratch:
     """From scratch arrays with a first axis of parts."""
     taps = Taps(every.taps.near[part], every.taps.far[part], every.taps.weight[part])
     items = Taps(every.items.near[part], every.items.far[part], every.items.weight[part])
-    return _Scratch(taps, items, every.lines[part], every.gathered[part])
+    gathering = (every.gathered[part], every.windows[part], every.places[part])
+    return _Scratch(taps, items, every.lines[part], *gathering)
 
 
 @jitable
@@ -104,6 +115,25 @@ def _prepare(crops: Crops, scratch: _Scratch, box: int) -> None:
             if len(taps.weight):
                 items.far[item] = taps.far[tap] * crops.channels + channel
                 items.weight[item] = taps.weight[tap]
+
+
+@jitable
+def _find_windows(scratch: _Scratch, count: int) -> bool:
+    """Whether each group of items is close enough together to be gathered with one shuffle."""
+    lanes, window = simd.lanes_in(scratch.places, _GROUP), simd.lanes_in(scratch.places, _WINDOW)
+    for side, positions in enumerate((scratch.items.near, scratch.items.far)):
+        windows, places = scratch.windows[side], scratch.places[side]
+        for group, first in enumerate(range(0, count, lanes)):
+            start = positions[first]
+            for i in range(unsigned(first), unsigned(min(first + lanes, count))):
+                start = min(start, positions[i])
+            for i in range(first, first + lanes):
+                place = positions[unsigned(min(i, count - 1))] - start
+                if place >= window:
+                    return False
+                places[unsigned(i)] = place
+            windows[group] = start
+    return True
 
 
 @jitable
@@ -171,7 +201,7 @@ def _mix_boxes(part: int, job: _Job, every: _Scratch, shares: int) -> None:
     for task in range(*part_of(len(crops.boxes) * shares, part, len(every.lines))):
         number, share = divide(task, shares)
         _prepare(crops, scratch, number)
-        y = height
+        y, in_windows = height, bits_of(scratch.places) < 64 and _find_windows(scratch, items)
         for row in _rows(crops, number, share, shares):
             if y == height:
                 plane, y = divide(row, height)
@@ -191,7 +221,8 @@ def _mix_boxes(part: int, job: _Job, every: _Scratch, shares: int) -> None:
                 if held[side] != wanted[side]:
                     for far in range(1 + two_planes):
                         source = joined(taps.far[z] if far else taps.near[z], wanted[side])
-                        _mix_row(job, scratch, box, source, lines[2 * far + (upper ^ side), :items])
+                        line = lines[2 * far + (upper ^ side), :items]
+                        _mix_row(job, scratch, box, in_windows, source, line)
             held = wanted
             out = job.out[first_item(crops, number) + row * items :][:items]
             down, deep = taps.weight[depth + y], taps.weight[z]
@@ -219,13 +250,32 @@ def _fetch_row(job: _Job, scratch: _Scratch, box: _Box, row: int) -> None:
 
 
 @jitable
-def _mix_row(job: _Job, scratch: _Scratch, box: _Box, row: int, line: Array) -> None:
+def _shuffle_row(pixels: Array, scratch: _Scratch, count: int) -> None:
+    lanes, window = simd.lanes_in(pixels, _GROUP), simd.lanes_in(pixels, _WINDOW)
+    for side in range(2):
+        windows, places, target = (
+            scratch.windows[side],
+            scratch.places[side],
+            scratch.gathered[side],
+        )
+        for group, i in enumerate(range(0, count, lanes)):
+            source = simd.load_padded(pixels, windows[unsigned(group)], window)
+            simd.store(target, i, simd.shuffled(source, simd.load(places, i, lanes)))
+
+
+@jitable
+def _mix_row(
+    job: _Job, scratch: _Scratch, box: _Box, in_windows: bool, row: int, line: Array
+) -> None:
     channels, taps, items = job.crops.channels, scratch.taps, scratch.items
     pixels = job.values.pixels[(box.pixel + row) * channels :]
     if box.plain:
         left, right = scratch.gathered[0], scratch.gathered[1]
-        for i in range(unsigned(len(line))):  # apart from the arithmetic, which then vectorises
-            left[i], right[i] = pixels[unsigned(items.near[i])], pixels[unsigned(items.far[i])]
+        if in_windows:
+            _shuffle_row(pixels, scratch, len(line))
+        else:
+            for i in range(unsigned(len(line))):  # apart from the arithmetic, which then vectorises
+                left[i], right[i] = pixels[unsigned(items.near[i])], pixels[unsigned(items.far[i])]
         for i in range(unsigned(len(line))):
             line[i] = mix(taps, cast(line, left[i]), cast(line, right[i]), items.weight[i])
         return

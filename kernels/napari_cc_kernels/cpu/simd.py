@@ -226,14 +226,25 @@ def spread(typing_context: Any, vector: Any, bits: Any) -> Any:
         table = context.insert_unique_const(builder.module, "steps", cgutils.make_bytearray(_STEPS))
         rows = builder.bitcast(table, ir.VectorType(ir.IntType(8), 8).as_pointer())
         steps = builder.load(builder.gep(rows, [builder.and_(args[1], _INDEX(255))]), align=1)
-        steps = builder.zext(steps, ir.VectorType(_LANE, 8))
-        result = args[0]
-        for lane in map(_LANE, range(8)):  # LLVM folds this into one shuffle, if lanes are 32-bit
-            value = builder.extract_element(args[0], builder.extract_element(steps, lane))
-            result = builder.insert_element(result, value, lane)
-        return result
+        return _shuffled(builder, args[0], builder.zext(steps, ir.VectorType(_LANE, 8)))
 
     return vector(vector, types.uint64), generate
+
+
+@_operation
+def shuffled(typing_context: Any, vector: Any, places: Any) -> Any:
+    """`vector[places]`, for unsigned places that lie inside it."""
+    result = Vector(vector.dtype, places.lanes)
+    return result(vector, places), lambda _, builder, __, args: _shuffled(builder, *args)
+
+
+def _shuffled(builder: Any, vector: Any, places: Any) -> Any:
+    """LLVM folds this into one instruction, if the lanes of both are equally wide."""
+    result = ir.Constant(ir.VectorType(vector.type.element, places.type.count), ir.Undefined)
+    for lane in map(_LANE, range(places.type.count)):
+        value = builder.extract_element(vector, builder.extract_element(places, lane))
+        result = builder.insert_element(result, value, lane)
+    return result
 
 
 @_operation
