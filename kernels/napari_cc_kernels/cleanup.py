@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .calling.arguments import as_tuple, flag, is_integer, is_number
-from .calling.arrays import accept, elementwise, is_raised, library_of, to_backend, to_host
+from .calling.arrays import accept, elementwise, is_raised, library_of, like, to_backend, to_host
 from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import run_by_run
 from .calling.devices import checked_device, dispatch
@@ -15,7 +15,7 @@ from .calling.lazy import chunked, is_lazy
 from .common.holes import check_walls, fill_pixel
 from .common.per_pixel import keep_if_listed
 from .common.pixels import as_pixels, unsigned_like
-from .common.tally import Fields, choose_fields
+from .common.tally import Fields, choose_fields, mark_enclosed
 from .common.types import Array, Grid
 from .measure import as_ids, grouped
 
@@ -68,9 +68,8 @@ def fill_holes(
         pixels = as_pixels(stack)
         gaps = backend.label.connect(pixels.inverted(), layout.grid, 1, False)
         table = backend.tally.tally(gaps, fields)
-        is_hole = ~_touches(table, fields, layout, layout.spatial)
-        if max_area is not None:
-            is_hole &= table[fields.area] <= min(max_area, image.size)
+        most = int(min(max_area or 0, image.size))
+        is_hole = _enclosed(table, fields, layout, layout.spatial, backend, most)
         walls = table[fields.first][is_hole] - 1  # left of a hole's first pixel is its wall
         if len(walls) == 0:
             result = stack.copy()
@@ -157,7 +156,7 @@ def clear_border(
         if len(ids) and (ids == ids[0]).all():
             objects = backend.label.connect(as_pixels(stack), layout.grid, 3, False)
             values = values[:1]
-        stays = ~_touches(backend.tally.tally(objects, fields), fields, layout, edges)
+        stays = _enclosed(backend.tally.tally(objects, fields), fields, layout, edges, backend)
         return layout.unstack(
             paint_objects(objects, values * stays, backend).view(stack.dtype), labels
         )
@@ -218,11 +217,11 @@ def _looked_up(stack: Array, wanted: np.ndarray, backend: ModuleType) -> Array:
     """For ids that are small enough to index a table."""
     ids, is_wanted = as_pixels(stack).values, np.zeros(int(wanted.max(initial=0)) + 2, bool)
     is_wanted[wanted.view(np.int64)] = True
-    xp = library_of(backend)
-    result, top_bit_seen = xp.empty(len(ids), ids.dtype), xp.zeros(1, bool)
-    arguments = (ids, to_backend(is_wanted, backend), result, top_bit_seen)
+    is_wanted[0] = False
+    listed, result = like(stack, is_wanted), library_of(backend).empty(len(ids), ids.dtype)
+    arguments = (ids, listed, result)
     backend.pixelwise.for_each(keep_if_listed, len(ids), arguments, 0.5 * _VISIT_ONE_PIXEL)
-    if stack.dtype.kind == "i" and is_raised(top_bit_seen):
+    if stack.dtype.kind == "i" and is_raised(listed[:1]):
         as_ids(to_host(stack.min(keepdims=True)), "labels")
     return result.view(stack.dtype)
 
@@ -261,14 +260,21 @@ def _wanted_ids(ids: Any) -> np.ndarray:
     return as_ids(values, "ids").astype(np.uint64)
 
 
-def _touches(table: Array, fields: Fields, layout: Layout, edges: tuple[int, ...]) -> Array:
-    """Whether each object reaches either end of one of the axes `edges`."""
-    touches = np.full_like(table, not set(edges) <= set(layout.thick), bool, shape=table.shape[1:])
-    for place, axis in enumerate(layout.thick):
-        if axis in edges:
-            touches |= table[fields.start + place] == 0
-            touches |= table[fields.stop + place] == layout.shape[axis]
-    return touches
+def _enclosed(
+    table: Array,
+    fields: Fields,
+    layout: Layout,
+    edges: tuple[int, ...],
+    backend: ModuleType,
+    most_area: int = 0,
+) -> Array:
+    """Whether each object stays off both ends of the axes `edges`, and is small enough."""
+    marks = library_of(backend).zeros(table.shape[1], bool)
+    if set(edges) <= set(layout.thick):  # on an axis of length 1, every object is at the edge
+        lengths = (*(layout.shape[axis] * (axis in edges) for axis in layout.thick), 0, 0, 0)[:3]
+        arguments = (table, fields, lengths, most_area, marks)
+        backend.pixelwise.for_each(mark_enclosed, len(marks), arguments, _VISIT_ONE_PIXEL)
+    return marks
 
 
 def paint_objects(objects: Any, values: Array, backend: ModuleType) -> Array:

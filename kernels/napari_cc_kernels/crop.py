@@ -137,7 +137,8 @@ def crop_objects(
     shared, spatial = shared_axes(image.shape, labels.shape, axes)
     sampling = sampling_for(image, len(spatial), size, interpolation, 0, None)
     margins, mask = sizes("pad", pad, len(spatial), least=0), flag("mask", mask)
-    table = measure(labels, properties="bbox", axes=list(map(shared.index, spatial)), device=device)
+    own_axes = tuple(map(shared.index, spatial))
+    table = measure(labels, properties="bbox", axes=own_axes, device=device)
     selection = objects_in(table, image.shape, shared, spatial, margins, labels if mask else None)
     return cut(image, selection, sampling, device)
 

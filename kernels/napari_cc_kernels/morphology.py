@@ -301,7 +301,7 @@ def _subtract(own: Array, other: Array, reverse: bool, result: Array, backend: M
     elif kind == "b":
         elementwise(lambda a, b: np.logical_and(a, np.logical_not(b)), result, a, b)
     elif kind == "f":
-        elementwise(np.subtract, result, a, b)
+        elementwise(np.subtract, own, a, b)
     else:  # the difference of two int64 always fits uint64, where their wrapped difference is exact
         arguments = (own, to_backend(other, backend), reverse)
         backend.pixelwise.for_each(subtract, len(own), arguments, _SUBTRACT_ONE_BYTE * own.itemsize)

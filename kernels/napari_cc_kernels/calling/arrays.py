@@ -164,14 +164,14 @@ def elementwise(function: Callable[..., Array], result: Array, *arrays: Array) -
     """Fill the flat `result` with `function(*arrays)`: on the host, in cache and on all threads."""
 
     @np.errstate(all="ignore")  # here, since each thread has its own
-    def fill(part: slice) -> None:
+    def fill(out: Array, *inputs: Array) -> None:
         if isinstance(function, np.ufunc):
-            function(*(array[part] for array in arrays), out=result[part])
+            function(*inputs, out=out)
         else:
-            result[part] = function(*(array[part] for array in arrays))
+            out[...] = function(*inputs)
 
     if on_gpu(result):
-        fill(slice(None))
+        fill(result, *arrays)  # unsliced, as CuPy copies an input that is only a view of the result
     else:
-        for_slices(fill, result)
+        for_slices(lambda part: fill(result[part], *(array[part] for array in arrays)), result)
     return result

@@ -17,7 +17,7 @@ Axes: TypeAlias = int | Iterable[int] | None
 
 def spatial_axes(axes: Axes, ndim: int, name: str = "axes") -> tuple[int, ...]:
     """Check `axes` for an array of `ndim` dimensions; return them non-negative, in their order."""
-    if type(axes) is tuple and set(map(type, axes)) == {int}:
+    if type(axes) is int or (type(axes) is tuple and set(map(type, axes)) == {int}):
         return _remembered_axes(axes, ndim, name)
     return _spatial_axes(axes, ndim, name)
 

@@ -19,10 +19,13 @@ def keep_if_equal(at: int, a: Array, b: Array) -> None:
 
 
 @jitable
-def keep_if_listed(at: int, ids: Array, listed: Array, result: Array, top_bit_seen: Array) -> None:
-    """`ids` are unsigned. The last of `listed` is false, and stands for all larger ones."""
+def keep_if_listed(at: int, ids: Array, listed: Array, result: Array) -> None:
+    """`ids` are unsigned. The last of `listed` is false, and stands for all larger ones.
+
+    The first makes no difference to id 0, so it serves to report an id whose top bit is set.
+    """
     number = ids[unsigned(at)]
     stays = listed[min(unsigned(number), unsigned(len(listed) - 1))]
     result[unsigned(at)] = number * ids.dtype.type(stays)
     if unsigned(number) >> unsigned(bits_of(ids) - 1):
-        top_bit_seen[0] = True
+        listed[0] = True

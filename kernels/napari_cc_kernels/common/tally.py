@@ -45,6 +45,21 @@ def choose_fields(
     return Fields._make((ndim, *places, tops[2], tops[4], tops[5]))
 
 
+@jitable
+def mark_enclosed(
+    at: int, table: Array, fields: Fields, edges: tuple[int, int, int], most: int, marks: Array
+) -> None:
+    """Whether an object stays off the edges, and has at `most` so many pixels if they are counted.
+
+    `edges` has the length of each axis whose ends count, and otherwise 0.
+    """
+    is_enclosed = fields.area == ABSENT or table[fields.area, at] <= most
+    for axis in range(fields.ndim):
+        start, stop = table[fields.start + axis, at], table[fields.stop + axis, at]
+        is_enclosed &= edges[axis] == 0 or (start > 0 and stop < edges[axis])
+    marks[at] = is_enclosed
+
+
 class Part(NamedTuple):
     """The figures of some pixels of one object. Triples are (z, y, x)."""
 

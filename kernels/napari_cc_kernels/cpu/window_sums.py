@@ -28,6 +28,7 @@ class _Bands(NamedTuple):
     """A frame is (length, height, width), of which a row is all but the first."""
 
     rows: int
+    step: int  # of those rows, how many go through the other axes together
     height: int
     width: int
     slides: bool
@@ -36,7 +37,8 @@ class _Bands(NamedTuple):
 class _Scratch(NamedTuple):
     """With a first axis of threads."""
 
-    sums: Array  # two buffers, each with a band for each power
+    sums: Array  # a band for each power
+    spare: Array  # for each further axis and each power, a step's rows
     runs: Array  # a row for each power
     line: Array  # a 0, and then one line with its border
 
@@ -47,18 +49,20 @@ def average(job: Averaging) -> None:
     slides = row > 1 and has_exact_sums(job.pixels, 2 * int(job.rule.area))
     block = 1 if slides else len(first) - length + 1
     rows = min(max(_BAND // (row * block), 1) * block, length)
+    step = min(max(_BAND // row, 1 if height > 1 else 4), rows)
     crew = crew_for(job.pixels.size * _SUM_ONE_PIXEL * (len(job.reads) * job.powers + 1))
     threads = min(threads_of(crew), frames * -(-length // rows))
     reads = (first, *(_NO_AXIS, _NO_AXIS, *others)[-2:])
     scratch = _Scratch(
-        np.empty((threads, 2, job.powers * rows * row + _LANES)),
+        np.empty((threads, job.powers, rows * row)),
+        np.empty((threads, 1 + (height > 1), job.powers, step * row + _LANES)),
         np.empty((threads, job.powers, row + _LANES)),
         np.zeros((threads, len(reads[2]) + 2 * _LANES)),
     )
     pixels, out = read_only(job.pixels).reshape(frames, length, row), job.out.reshape(-1)
     job = job._replace(pixels=pixels, reads=reads, out=out)
     means, mask = (out, None) if out.dtype.kind == "f" else (None, out)
-    _average(crew, threads, job, _Bands(rows, height, width, slides), scratch, means, mask)
+    _average(crew, threads, job, _Bands(rows, step, height, width, slides), scratch, means, mask)
 
 
 @shared
@@ -75,49 +79,53 @@ def _average(
     first, last = part_of(frames * per_frame, thread, len(scratch.sums))
     for band in range(first, last):
         frame, top = divide(band, per_frame)
-        top, sums, spare = top * bands.rows, scratch.sums[thread, 0], scratch.sums[thread, 1]
+        top, sums = top * bands.rows, scratch.sums[thread]
         rows = min(bands.rows, length - top)
-        size, source, reads = rows * row, job.pixels[frame], job.reads[0][top:][: rows + side - 1]
+        source, reads = job.pixels[frame], job.reads[0][top:][: rows + side - 1]
         for kind in range(powers):
-            run, each = scratch.runs[thread, kind, :row], sums[kind * size :][:size]
+            run, each = scratch.runs[thread, kind, :row], sums[kind, : rows * row]
             if bands.slides:
                 _slide_rows(source, kind, reads, run, each, top == 0 or band == first)
             elif row > 1:
                 _add_rows(source, kind, reads, run, each.reshape(rows, row))
             else:
                 _add_along_rows(source.reshape(1, length), kind, reads, each.reshape(1, rows))
-        if bands.height > 1:
-            shape = (powers * rows, bands.height, bands.width)
-            planes, targets = (
-                sums[: powers * size].reshape(shape),
-                spare[: powers * size].reshape(shape),
-            )
-            run = scratch.line[thread, 1 : bands.width + 1]
-            for plane in range(len(planes)):
-                _add_rows(planes[plane], VALUE, job.reads[1], run, targets[plane])
-            sums, spare = spare, sums
-        if bands.width > 1:
-            lines = sums[: powers * size].reshape(-1, bands.width)
-            if bands.slides:
-                _slide_along_rows(lines, job.reads[2], scratch.line[thread], spare)
-            else:
-                _add_along_rows(
-                    lines, VALUE, job.reads[2], spare[: lines.size].reshape(lines.shape)
-                )
-            sums = spare
-        start = (frame * length + top) * row
-        if means is not None:
-            out = means[start:]
-            for at in range(size):
-                write_mean(at, sums, job.rule, out)
-        if mask is not None:
-            pixels, squares, out = (
-                source[top:].reshape(-1),
-                sums[size : powers * size],
-                mask[start:],
-            )
-            for at in range(size):
-                write_mask(at, pixels, sums, squares, job.rule, out)
+        for done in range(0, rows, bands.step):
+            size, start = min(bands.step, rows - done) * row, (top + done) * row
+            for kind in range(powers):
+                _add_within(job, bands, scratch, thread, kind, sums[kind, done * row :][:size])
+            totals = scratch.spare[thread, 0, 0]
+            squares = scratch.spare[thread, 0, powers - 1, : (powers - 1) * size]
+            if means is not None:
+                out = means[frame * length * row + start :]
+                for at in range(size):
+                    write_mean(at, totals, job.rule, out)
+            if mask is not None:
+                pixels, out = source.reshape(-1)[start:], mask[frame * length * row + start :]
+                for at in range(size):
+                    write_mask(at, pixels, totals, squares, job.rule, out)
+
+
+@jitable
+def _add_within(
+    job: Averaging, bands: _Bands, scratch: _Scratch, thread: int, kind: int, sums: Array
+) -> None:
+    """Take some rows of a band through the axes after the first, and into the first `spare`."""
+    size, line, totals = len(sums), scratch.line[thread], scratch.spare[thread, 0, kind]
+    if bands.height > 1:
+        planes = sums.reshape(-1, bands.height, bands.width)
+        sums = scratch.spare[thread, 1, kind, :size]
+        targets = sums.reshape(planes.shape)
+        for plane in range(len(planes)):
+            _add_rows(planes[plane], VALUE, job.reads[1], line[1 : bands.width + 1], targets[plane])
+    lines = sums.reshape(-1, bands.width)
+    if bands.width == 1:
+        for at in range(unsigned(size)):
+            totals[at] = sums[at]
+    elif bands.slides:
+        _slide_along_rows(lines, job.reads[2], line, totals)
+    else:
+        _add_along_rows(lines, VALUE, job.reads[2], totals[:size].reshape(lines.shape))
 
 
 @jitable

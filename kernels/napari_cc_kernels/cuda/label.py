@@ -24,18 +24,18 @@ from ..common.runs import (
 from ..common.types import Array, Grid, Word
 from .device import arrays
 from .objects import Objects
-from .runs import RankedBits, Runs, counter_at, find_runs, rank_bits, run_values, slice_of
+from .runs import RankedBits, Runs, counter_at, find_runs, is_mixed, rank_bits, run_values, slice_of
 from .runtime import Kernel, cuda, device_function, share_of
 
 
 def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Objects:
     """Group the foreground into connected objects, numbered in raster order."""
     xp = arrays()
-    runs, total, mixed = find_runs(pixels, grid, by_value)
+    runs, total, seen = find_runs(pixels, grid, by_value)
     parent = xp.empty(total, index_dtype(total))
     if total == 0:
         return Objects(runs, parent, lambda: 0)
-    values = run_values(pixels, runs, total) if mixed else None
+    values = run_values(pixels, runs, total) if is_mixed(seen) else None
     _adopt[runs.slices](runs, values, connectivity, parent)
     _shorten[total](parent)
     coarser = runs._replace(shift=runs.shift // 2)  # it has no stores to coalesce

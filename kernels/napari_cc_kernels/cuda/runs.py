@@ -52,8 +52,8 @@ class Runs(NamedTuple):
         return len(self.foreground) << self.shift
 
 
-def find_runs(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Runs, int, bool]:
-    """Return the runs, how many there are, and whether their values have to be told apart."""
+def find_runs(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Runs, int, Array | None]:
+    """Return the runs, how many there are, and what `is_mixed` needs."""
     xp = arrays()
     words = grid.rows * grid.words
     foreground, starts = xp.empty(words, np.uint64), xp.empty(words, np.uint64)
@@ -63,12 +63,17 @@ def find_runs(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Runs, int, bo
     ranked = rank_bits(starts, grid.size)
     total = ranked.total()
     shift = min((total // (_RUNS_PER_THREAD * words)).bit_length(), 3)
-    return Runs(foreground, ranked, grid, shift), total, seen is not None and bool(last_of(seen))
+    return Runs(foreground, ranked, grid, shift), total, seen
+
+
+def is_mixed(seen: Array | None) -> bool:
+    """Whether the runs' values have to be told apart. Waits for the GPU."""
+    return seen is not None and bool(last_of(seen))
 
 
 def is_mask(pixels: Pixels, grid: Grid) -> bool:
     """Whether all the foreground has one value."""
-    return not find_runs(pixels, grid, by_value=True)[2]
+    return not is_mixed(find_runs(pixels, grid, by_value=True)[2])
 
 
 def foreground_bits(pixels: Pixels, grid: Grid) -> Array:

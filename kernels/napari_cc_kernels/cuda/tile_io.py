@@ -201,7 +201,8 @@ def pixel_by_pixel(
     per_word = bits_of(words) // bits_of(image)
     per_cell = per_word if mask is None else 32
     x, bits, word = tile.x - tiling.anchor_x + cell * per_cell, NONE, NONE
-    for pixel in range(per_cell):
+    needed = per_cell if mask is None else tile.width + tiling.halo_x - cell * per_cell + 3 & -4
+    for pixel in range(min(per_cell, needed)):
         part, lane = divide(pixel, per_word)
         value = unsigned(pixel_at(image, constants, tiling, tile.frame, origin, x + pixel))
         word = value if lane == 0 else word | value << unsigned(lane * bits_of(image))

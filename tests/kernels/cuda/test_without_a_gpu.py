@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import napari_cc_kernels.cuda
-from napari_cc_kernels.common import corners, holes, local, nearest, per_pixel, visits
+from napari_cc_kernels.common import corners, holes, local, nearest, per_pixel, tally, visits
 
 pytest.importorskip("numba_cuda")
 TESTS = Path(__file__).parents[2]
@@ -25,6 +25,7 @@ PER_PIXEL = [
     per_pixel.subtract,
     per_pixel.keep_if_equal,
     per_pixel.keep_if_listed,
+    tally.mark_enclosed,
     holes.check_walls,
     holes.fill_pixel,
     nearest.find_gap,
