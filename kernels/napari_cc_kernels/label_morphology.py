@@ -111,7 +111,8 @@ def _prepare_erosion(form: Form, options: tuple[Any, ...], cells: Cells) -> Prep
         return run
 
     def on(backend: ModuleType) -> Prepared:
-        run = in_slabs(partial(where_uniform, backend), window, 1, dtype, backend)
+        build = partial(where_uniform, backend)
+        run = in_slabs(build, window, 1, dtype, backend) or build(window)
         return _on_ids(run, window, form, backend)
 
     demand = Demand("Eroding", form.nbytes, form.nbytes, 2 * sweeping_work(window, dtype))

@@ -90,6 +90,7 @@ def thin_slabs(monkeypatch, device):
     """Cut even tiny images into slabs, however much those overlap."""
     monkeypatch.setattr(f"napari_cc_kernels.{device}.morphology.WORTH_SLABS", 1)
     monkeypatch.setattr(filters, "_MOST_OVERLAP", np.inf)
+    monkeypatch.setattr("napari_cc_kernels.morphology._WORTH_COPYING_IN_PARTS", 1)
 
 
 @pytest.mark.usefixtures("thin_slabs")
@@ -98,7 +99,10 @@ def test_slabs_have_no_seams(device, data, geometry, dtype):
     image = data.draw(grey(geometry[0], dtype))
     footprint, options = data.draw(windows(*geometry, extreme_values(dtype)))
     opened = oracles.two_steps(image, footprint, False, **options)
+    eroded = oracles.extreme(image, footprint, False, **options)
+    image = data.draw(layouts)(image)
     assert_same(cc.opening(image, footprint, device=device, **options), opened)
+    assert_same(cc.erode(image, footprint, device=device, **options), eroded)
 
 
 @pytest.mark.large

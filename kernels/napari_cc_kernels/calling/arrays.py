@@ -98,6 +98,22 @@ def to_backend(array: Array, backend: ModuleType) -> Array:
     return cpu.jit.read_only(array) if backend is cpu else cuda.transfer.upload(array)
 
 
+class FlatView:
+    """`to_backend(array, backend).ravel()`, of which only the slices taken are copied."""
+
+    def __init__(self, array: Array, backend: ModuleType) -> None:
+        self._array, self._backend = array.squeeze(), backend
+
+    def __len__(self) -> int:
+        return self._array.size
+
+    def __getitem__(self, part: slice) -> Array:
+        row = len(self) // len(self._array)
+        first, last = part.start // row, -(-part.stop // row)
+        rows = to_backend(self._array[first:last], self._backend).ravel()
+        return rows[part.start - first * row : part.stop - first * row]
+
+
 def to_host(array: Array) -> np.ndarray:
     """Loads a lazy array, if it fits."""
     if isinstance(array, _ON_HOST):

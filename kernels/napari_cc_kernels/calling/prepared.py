@@ -14,7 +14,7 @@ import numpy as np
 
 from ..common.threads import get_threads
 from ..common.types import Array
-from .arrays import is_readable, like, on_gpu, to_backend
+from .arrays import FlatView, is_readable, like, on_gpu, to_backend
 from .lazy import is_lazy
 
 #: Takes an image of the form that it was prepared for.
@@ -94,15 +94,22 @@ def on_whole(
     shape: tuple[int, ...],
     form: Form,
     backend: ModuleType,
+    in_parts: bool = False,
 ) -> Prepared:
-    """Wrap a function of flat arrays on `backend`, whose axes are in `order`."""
+    """Wrap a function of flat arrays on `backend`, whose axes are in `order`.
+
+    With `in_parts`, the function only takes slices of its input, and gets a `FlatView`.
+    """
     axes = tuple(range(len(order)))
     if form.order == "C" and form.on_gpu == backend.ON_GPU and order == axes:
         return lambda image: on_flat(image.ravel()).reshape(shape)
     moved, back = [shape[axis] for axis in order], tuple(map(order.index, axes))
 
     def on_image(image: Array) -> Array:
-        result = on_flat(to_backend(image.transpose(order), backend).ravel())
+        turned = image.transpose(order)
+        result = on_flat(
+            FlatView(turned, backend) if in_parts else to_backend(turned, backend).ravel()
+        )
         return like(image, result).reshape(moved).transpose(back)
 
     return on_image

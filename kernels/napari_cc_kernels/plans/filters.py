@@ -98,14 +98,14 @@ def in_slabs(
     depth: int,
     dtype: np.dtype,
     backend: ModuleType,
-) -> Filter:
+) -> Filter | None:
     """`build(window)` for a part of the image at a time, so that what it holds meanwhile is small.
 
-    It applies the window `depth` times in a row.
+    It applies the window `depth` times in a row. None means that parts would not pay.
     """
     grid = window.arrangement.grid
     if grid.size * dtype.itemsize < backend.morphology.WORTH_SLABS:
-        return build(window)
+        return None
     axis = next((axis for axis, length in enumerate(grid) if length > 1), 3)
     length, row = grid[axis], math.prod(grid[axis + 1 :])
     unit = 4 // math.gcd(4, row)  # so that slabs start at whole words, as the GPU needs
@@ -114,7 +114,7 @@ def in_slabs(
     wraps_around = axis > 0 and window.border == WRAP
     differs_by_frame = window.constants is not None and len(window.constants) > 1
     if axis == 3 or wraps_around or differs_by_frame or 2 * halo > _MOST_OVERLAP * thickness:
-        return build(window)
+        return None
 
     @cache
     def over(rows: int) -> Filter:
