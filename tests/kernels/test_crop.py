@@ -61,6 +61,18 @@ def test_linear(device, many_threads, where, dtypes, rng):
         )
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4", "f8"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_long_rows_at_every_scale(dtype, channels):
+    """The CPU gathers pixels that lie close together in another way than those far apart."""
+    image = np.random.default_rng(0).integers(0, 256, (3, 90, channels)).astype(dtype)
+    for width in range(17, 200, 7):
+        options = {"size": (2, width), "dtype": "f4", "axes": (0, 1), "device": "cpu"}
+        crops = cc.crop(image, [[0, 0, 1, 1], [0, 1, 1, 0]], normalized=True, **options)
+        for ours, part in zip(crops, (image, image[:, ::-1]), strict=True):
+            np.testing.assert_allclose(ours, oracles.resized(part, {0: 2, 1: width}, True), 0, 1e-3)
+
+
 @pytest.mark.gpu
 @pytest.mark.cuda
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i4", "f4", "f8"])

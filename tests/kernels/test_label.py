@@ -61,6 +61,17 @@ def test_values_equal_scikit_image(device, many_threads, ndim, steps):
 
 
 @pytest.mark.large
+@pytest.mark.parametrize("shape", [(5001, 2), (3001, 9), (1001, 64), (401, 7, 5)])
+def test_many_short_rows(device, many_threads, shape):
+    many_threads(5)
+    mask = np.random.default_rng(0).random(shape) < 0.3
+    mask[len(mask) // 4 : len(mask) // 2] = False  # a whole band with no run
+    for steps in range(1, mask.ndim + 1):
+        expected, _ = ndimage.label(mask, ndimage.generate_binary_structure(mask.ndim, steps))
+        np.testing.assert_array_equal(cc.label(mask, connectivity=steps, device=device), expected)
+
+
+@pytest.mark.large
 @pytest.mark.parametrize(("ndim", "steps"), CONNECTIVITIES)
 @pytest.mark.parametrize("density", [0.1, 0.25, 0.41, 0.59, 0.9])
 def test_large_noise_near_percolation(device, many_threads, ndim, steps, density):
