@@ -107,10 +107,8 @@ def on_whole(
 
     def on_image(image: Array) -> Array:
         turned = image.transpose(order)
-        result = on_flat(
-            FlatView(turned, backend) if in_parts else to_backend(turned, backend).ravel()
-        )
-        return like(image, result).reshape(moved).transpose(back)
+        flat = FlatView(turned, backend) if in_parts else to_backend(turned, backend).ravel()
+        return like(image, on_flat(flat)).reshape(moved).transpose(back)
 
     return on_image
 

@@ -51,7 +51,8 @@ class _Scratch(NamedTuple):
     items: Taps
     lines: Array  # source rows resampled along x: two from each of two planes
     gathered: Array  # the near and the far pixels of one of them
-    #: Those of a few items lie in one window of the source: its start, and their places in it.
+    #: For the near and the far, where each group's window on the source starts, and each item's
+    #: place in its window.
     windows: Array
     places: Array
 
@@ -121,6 +122,8 @@ def _prepare(crops: Crops, scratch: _Scratch, box: int) -> None:
 def _find_windows(scratch: _Scratch, count: int) -> bool:
     """Whether each group of items is close enough together to be gathered with one shuffle."""
     lanes, window = simd.lanes_in(scratch.places, _GROUP), simd.lanes_in(scratch.places, _WINDOW)
+    if lanes < 4:  # no quicker than one by one
+        return False
     for side, positions in enumerate((scratch.items.near, scratch.items.far)):
         windows, places = scratch.windows[side], scratch.places[side]
         for group, first in enumerate(range(0, count, lanes)):
@@ -201,7 +204,7 @@ def _mix_boxes(part: int, job: _Job, every: _Scratch, shares: int) -> None:
     for task in range(*part_of(len(crops.boxes) * shares, part, len(every.lines))):
         number, share = divide(task, shares)
         _prepare(crops, scratch, number)
-        y, in_windows = height, bits_of(scratch.places) < 64 and _find_windows(scratch, items)
+        y, in_windows = height, _find_windows(scratch, items)
         for row in _rows(crops, number, share, shares):
             if y == height:
                 plane, y = divide(row, height)
@@ -253,11 +256,8 @@ def _fetch_row(job: _Job, scratch: _Scratch, box: _Box, row: int) -> None:
 def _shuffle_row(pixels: Array, scratch: _Scratch, count: int) -> None:
     lanes, window = simd.lanes_in(pixels, _GROUP), simd.lanes_in(pixels, _WINDOW)
     for side in range(2):
-        windows, places, target = (
-            scratch.windows[side],
-            scratch.places[side],
-            scratch.gathered[side],
-        )
+        windows, places = scratch.windows[side], scratch.places[side]
+        target = scratch.gathered[side]
         for group, i in enumerate(range(0, count, lanes)):
             source = simd.load_padded(pixels, windows[unsigned(group)], window)
             simd.store(target, i, simd.shuffled(source, simd.load(places, i, lanes)))

@@ -63,10 +63,9 @@ def _flatten(number: int, runs: Runs, parent: Array, owner: Array, reports: Arra
     lowest = pieces = places = foreign_stop = runs.first[band[0]]
     unplaced = len(parent)
     for strip in range(band[0], band[1]):
-        older, earlier_places = pieces, places
-        for run in range(
-            unsigned(runs.first[unsigned(strip)]), unsigned(runs.first[unsigned(strip + 1)])
-        ):
+        older, foreigners = pieces, pieces - places
+        first, last = runs.first[unsigned(strip)], runs.first[unsigned(strip + 1)]
+        for run in range(unsigned(first), unsigned(last)):
             above = unsigned(parent[run])
             foreign = above < unsigned(lowest)
             owner[unsigned(pieces)] = signed(above) if foreign else unplaced
@@ -75,9 +74,10 @@ def _flatten(number: int, runs: Runs, parent: Array, owner: Array, reports: Arra
             pieces += foreign | (above == run)
         if pieces - older > 1 and runs.strips < runs.height:
             places = _place_top_row(runs, strip, parent, owner, places)
-        for piece in range(older, pieces if places - earlier_places < pieces - older else older):
-            places = _place(owner, piece, places)
-        foreign_stop = pieces if places - earlier_places < pieces - older else foreign_stop
+        if pieces - places > foreigners:  # some new ones have no place yet
+            for piece in range(older, pieces):
+                places = _place(owner, piece, places)
+            foreign_stop = pieces if pieces - places > foreigners else foreign_stop
     report = reports[number]
     report[_LOWEST], report[_STOP], report[_FOREIGN_STOP] = lowest, pieces, foreign_stop
     report[_SHIFT] = places - lowest  # for now, how many roots it has

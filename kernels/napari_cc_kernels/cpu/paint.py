@@ -48,12 +48,10 @@ def _paint(
             run_ids[run + ONE] = signed(number) + 1 if ids is None else signed(ids[number])
         for strip in range(start, stop):
             rows, past_plane = rows_from(runs, row, past_plane)
-            begun = runs.first[unsigned(strip)] - first
-            _paint_row(runs, runs.top, strip * words, run_ids, begun, ours, row * width)
+            at, begun = strip * words, runs.first[unsigned(strip)] - first
+            _paint_row(runs, runs.top, at, run_ids, begun, ours, row * width)
             if rows > 1:
-                _paint_row(
-                    runs, runs.bottom, strip * words, run_ids, begun, ours, (row + 1) * width
-                )
+                _paint_row(runs, runs.bottom, at, run_ids, begun, ours, (row + 1) * width)
             row += rows
 
 
@@ -61,7 +59,10 @@ def _paint(
 def _paint_row(
     runs: Runs, foreground: Array, at: int, run_ids: Array, begun: int, target: Array, to: int
 ) -> None:
-    """The row's last vector spills into the next row, which then overwrites it."""
+    """Paint the words from `at` to the pixels from `to`, after `begun` of the runs in `run_ids`.
+
+    The row's last vector spills into the next row, which then overwrites it.
+    """
     width = runs.width
     for _ in range(width >> 6):
         word, starts = foreground[unsigned(at)], runs.starts[unsigned(at)]
