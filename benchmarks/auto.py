@@ -21,7 +21,7 @@ def main() -> None:
                 calls = {on: partial(call, *inputs, device=on) for on in ("cpu", "cuda", "auto")}
                 for each in calls.values():
                     each()
-                cpu, cuda, auto = interleaved(calls, clock, 0.04).values()
+                cpu, cuda, auto = interleaved(calls, clock, 0.15).values()
                 case = f"{threads}, {side}, {name}"
                 slower = auto / min(cpu, cuda) - 1
                 print(f"{case:<32} {cpu:8.2f} {cuda:8.2f} {auto:8.2f} {slower:7.0%}")

@@ -13,7 +13,7 @@ from .calling.demand import Demand
 from .calling.devices import dispatcher
 from .calling.lazy import chunked, is_lazy
 from .calling.prepared import Form, Prepared, on_whole, prepared
-from .common.per_pixel import subtract
+from .common.per_pixel import subtract, subtract_floats
 from .common.types import Array, Filter
 from .plans.filters import extreme, in_slabs, in_turn, into_new
 from .plans.stencils import sweeping_work
@@ -305,8 +305,9 @@ def _subtract(own: Array, other: Array, reverse: bool, result: Array, backend: M
         elementwise(lambda a, b: a.astype(result.dtype) - b, result, a, b)
     elif kind == "b":
         elementwise(lambda a, b: np.logical_and(a, np.logical_not(b)), result, a, b)
-    elif kind == "f":
+    elif own.dtype == np.float16:  # which Numba lacks
         elementwise(np.subtract, own, a, b)
     else:  # the difference of two int64 always fits uint64, where their wrapped difference is exact
+        function = subtract_floats if kind == "f" else subtract
         arguments = (own, to_backend(other, backend), reverse)
-        backend.pixelwise.for_each(subtract, len(own), arguments, _SUBTRACT_ONE_BYTE * own.itemsize)
+        backend.pixelwise.for_each(function, len(own), arguments, _SUBTRACT_ONE_BYTE * own.itemsize)

@@ -1,4 +1,4 @@
-"""Simple steps on integer pixels, for `for_each`. Array calls would take several passes."""
+"""Simple steps on pixels, for `for_each`. Array calls would take several passes."""
 
 from .bits import bits_of, unsigned
 from .jitable import jitable
@@ -10,6 +10,12 @@ def subtract(at: int, own: Array, other: Array, reverse: bool) -> None:
     """`own - other`, or the `reverse`, stopping at 0. A signed result is to be read as unsigned."""
     a, b = own[unsigned(at)], other[unsigned(at)]
     own[unsigned(at)] = max(a, b) - (a if reverse else b)
+
+
+@jitable
+def subtract_floats(at: int, own: Array, other: Array, reverse: bool) -> None:
+    a, b = own[unsigned(at)], other[unsigned(at)]
+    own[unsigned(at)] = b - a if reverse else a - b
 
 
 @jitable

@@ -23,6 +23,7 @@ OLDEST_GPU = (7, 5)
 PER_PIXEL = [
     corners.sum_box,
     per_pixel.subtract,
+    per_pixel.subtract_floats,
     per_pixel.keep_if_equal,
     per_pixel.keep_if_listed,
     tally.mark_enclosed,
