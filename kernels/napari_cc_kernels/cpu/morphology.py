@@ -30,6 +30,7 @@ from .jit import entry_point, flat_pair, kernel
 _TILE_BYTES = 420_000  # for all of a tile's buffers: most of a core's L2 cache
 _LINE = 64  # bytes in a cache line
 _BLOCK = 256  # bytes that a stage takes at once: eight AVX2 registers
+_LONG_ROW = 3 * _BLOCK
 _COPY_ONE_BYTE = 0.15  # nanoseconds, roughly
 #: The least `Program.cost` at which it pays to try a uint8 image as a mask.
 WORTH_PACKING = 0
@@ -111,17 +112,23 @@ def _filter_tiles(
                 elif not _gather_bits(reading, tiling, tile, row, mask, scratch[at:]):
                     buffers[part, -1] = 1
                     return
-        for stage in range(len(stages)):
+        # Long rows of integers take their last stage straight to the result, which spares a pass.
+        is_direct = mask is None and not coding.sign and tile.width * scratch.itemsize >= _LONG_ROW
+        for stage in range(len(stages) - is_direct):
             target, start, stop, first, last = stages[stage]
             _run_stage(scratch, target, (start, stop - tile.unused), taps[first:last], mask)
+        last_taps = taps[stages[-1, 3] : stages[-1, 4]]
         for z in range(tile.depth):
             top = image_row(tiling, tile.frame, tile.z + z, tile.y) + tile.x
             for y in range(tile.height):
-                to, at = top + y * tiling.width, tiling.result + buffer_row(tiling, z, y)
-                if mask is None:
-                    _write_values(scratch, at, coding, result, to, tile.width)
+                to, at = top + y * tiling.width, buffer_row(tiling, z, y)
+                if mask is not None:
+                    row = result[to : to + tile.width]
+                    _write_mask(scratch[tiling.result + at :], coding.flip, mask[0], row)
+                elif is_direct:
+                    _write_stage(scratch, at, last_taps, coding.flip, result[to : to + tile.width])
                 else:
-                    _write_mask(scratch[at:], coding.flip, mask[0], result[to : to + tile.width])
+                    _write_values(scratch, tiling.result + at, coding, result, to, tile.width)
 
 
 @jitable
@@ -129,11 +136,16 @@ def _run_stage(
     scratch: Array, target: int, span: tuple[int, int], taps: Array, mask: object
 ) -> None:
     for at in range(span[0], span[1], _BLOCK // scratch.itemsize):
-        least = _tap(scratch, at, taps, 0, mask)
-        for tap in range(1, len(taps)):
-            block = _tap(scratch, at, taps, tap, mask)
-            least = simd.minimum(least, block) if mask is None else simd.both(least, block)
-        simd.store(scratch, target + at, least)
+        simd.store(scratch, target + at, _least(scratch, at, taps, mask))
+
+
+@jitable
+def _least(scratch: Array, at: int, taps: Array, mask: object) -> Array:
+    least = _tap(scratch, at, taps, 0, mask)
+    for tap in range(1, len(taps)):
+        block = _tap(scratch, at, taps, tap, mask)
+        least = simd.minimum(least, block) if mask is None else simd.both(least, block)
+    return least
 
 
 @jitable
@@ -196,6 +208,16 @@ def _gather_keys(
         for x in range(first, last):
             value = pixel_at(image, constants, tiling, tile.frame, row, left + x)
             keys[unsigned(at + x)] = _key(value, coding, keys)
+
+
+@jitable
+def _write_stage(keys: Array, at: int, taps: Array, flip: int, row: Array) -> None:
+    lanes = simd.lanes_in(keys, _BLOCK)
+    flips = simd.splat(keys.dtype.type(flip), lanes)
+    for start in range(0, len(row), lanes):
+        x = min(start, len(row) - lanes)  # the last block overlaps the one before
+        least = simd.flipped(_least(keys, at + x, taps, None), flips)
+        simd.store(row, x, simd.converted(least, row))
 
 
 @jitable
