@@ -22,7 +22,8 @@ def fold(objects: Objects, visitor: Visitor, *arguments: Any) -> Array:
     table[:, visitor.sums :] = np.inf
     crew, bands = objects.runs.crew, len(objects.piece_ranges)
     _loop_over(visitor.visit)(crew, bands, objects, columns, table, arguments)
-    own, guests = table[: objects.total], table[objects.total :]
+    own, guests = table[: objects.total], table[objects.total :][hosts >= 0]
+    hosts = hosts[hosts >= 0]
     with np.errstate(invalid="ignore", over="ignore"):
         np.add.at(own[:, : visitor.sums], hosts, guests[:, : visitor.sums])
         np.minimum.at(own[:, visitor.sums :], hosts, guests[:, visitor.sums :])

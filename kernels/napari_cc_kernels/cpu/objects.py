@@ -9,6 +9,8 @@ from ..common.types import Array
 from .jit import kernel
 from .runs import Runs
 
+_APART = 16  # columns
+
 
 class Objects(NamedTuple):
     """Each band groups its own runs into pieces, and each piece belongs to one object.
@@ -27,17 +29,20 @@ def private_columns(objects: Objects) -> tuple[Array, Array]:
     """A table column for each piece, so that no two threads write one cell, and the guests' hosts.
 
     Only an object's first piece uses its column. Further pieces are guests, with spare columns at
-    the end, to be folded into their hosts' afterwards.
+    the end, to be folded into their hosts' afterwards. After each band's come columns that stay
+    unused, with the host -1: threads that share a large object would else fight over a cache line.
     """
     ranges, columns = objects.piece_ranges, np.empty_like(objects.owner)
-    hosts = np.empty(int((ranges[:, 1] - ranges[:, 0]).sum()) - objects.total, np.int64)
-    _assign_columns(ranges, objects.owner, np.zeros(objects.total, np.bool_), columns, hosts)
+    guests = int((ranges[:, 1] - ranges[:, 0]).sum()) - objects.total
+    gap = _APART if guests else 0
+    hosts = np.empty(guests + gap * len(ranges), np.int64)
+    _assign_columns(ranges, gap, objects.owner, np.zeros(objects.total, np.bool_), columns, hosts)
     return columns, hosts
 
 
 @kernel
 def _assign_columns(
-    ranges: Array, owner: Array, taken: Array, columns: Array, hosts: Array
+    ranges: Array, gap: int, owner: Array, taken: Array, columns: Array, hosts: Array
 ) -> None:
     guests = 0
     for band in range(len(ranges)):
@@ -50,3 +55,5 @@ def _assign_columns(
             else:
                 columns[piece] = number
                 taken[number] = True
+        hosts[guests : guests + gap] = -1
+        guests += gap

@@ -110,6 +110,8 @@ def _fold_guests(table: Array, fields: Fields, hosts: Array) -> None:
     total = table.shape[1] - len(hosts)
     for row in range(fields.rows):
         for guest, host in enumerate(hosts):
+            if host < 0:
+                continue
             if row < fields.minima:
                 _add(table, row, host, table[row, total + guest])
             elif row < fields.maxima:
