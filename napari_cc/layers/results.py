@@ -72,6 +72,8 @@ def _take_over(earlier: Layer, layer: Layer) -> None:
     place(earlier, placement_of(layer))
     for name in _IMAGE_STYLE if isinstance(layer, Image) else _LABELS_STYLE:
         setattr(earlier, name, getattr(layer, name))
+    # A layer lives until the garbage collector's next full pass, and would hold on to the pixels.
+    layer.data = np.zeros((1,) * layer.ndim + layer.data.shape[layer.ndim :], layer.dtype)
 
 
 class ResultLayers:

@@ -1,6 +1,8 @@
 """The rules of docs/viewer.md, for every panel."""
 
+import gc
 import sys
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -176,6 +178,18 @@ def test_a_rerun_replaces_its_result_but_never_an_edited_one(driver):
     pixels = edited.data.copy()
     assert (len(driver.run()), edited in driver.viewer.layers) == (2 * count, True)
     np.testing.assert_array_equal(edited.data, pixels)
+
+
+@pytest.mark.parametrize("image", [PLANE, np.dstack([PLANE] * 3)], ids=["grey", "RGB"])
+def test_a_replaced_result_is_freed_without_the_garbage_collector(driver, image):
+    driver.outputs_for(driver.add(image))
+    gc.disable()
+    try:
+        pixels = weakref.ref(driver.run()[0].data)
+        driver.run()
+        assert pixels() is None
+    finally:
+        gc.enable()
 
 
 def test_a_refilled_result_looks_like_a_new_one(driver):
