@@ -8,7 +8,7 @@ from ..common.types import Array, Word
 from . import simd
 from .crew import shared
 from .objects import Objects
-from .runs import Runs, band_at, bands_of, rows_from, rows_of
+from .runs import Runs, band_at, bands_of, rows_of
 
 _BATCH = 1024  # pixels of narrow rows whose ids are looked up together
 _SPARE = 41  # ids: the background's, a vector's overrun, and a gap to the next thread's
@@ -39,7 +39,6 @@ def _paint(
     width = runs.width
     words = (width + 63) >> 6
     ours = image[: rows_of(runs, band[1])[0] * width]
-    row = past_plane = rows_of(runs, band[0])[0]
     batch = _BATCH // width + 1
     for start in range(band[0], band[1], batch):
         stop, first = min(start + batch, band[1]), runs.first[start]
@@ -47,12 +46,11 @@ def _paint(
             number = owner[piece[unsigned(first) + run]]
             run_ids[run + ONE] = signed(number) + 1 if ids is None else signed(ids[number])
         for strip in range(start, stop):
-            rows, past_plane = rows_from(runs, row, past_plane)
+            row, rows = rows_of(runs, strip)
             at, begun = strip * words, runs.first[unsigned(strip)] - first
             _paint_row(runs, runs.top, at, run_ids, begun, ours, row * width)
             if rows > 1:
                 _paint_row(runs, runs.bottom, at, run_ids, begun, ours, (row + 1) * width)
-            row += rows
 
 
 @jitable

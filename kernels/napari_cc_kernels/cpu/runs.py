@@ -114,14 +114,6 @@ def rows_of(runs: Runs, strip: int) -> tuple[int, int]:
 
 
 @jitable
-def rows_from(runs: Runs, row: int, past_plane: int) -> tuple[int, int]:
-    """`rows_of` without a division for each strip: the rows, and the next `past_plane`."""
-    if row >= past_plane:
-        past_plane = (divide(row, runs.height)[0] + 1) * runs.height
-    return min(1 + (runs.strips < runs.height), past_plane - row), past_plane
-
-
-@jitable
 def _read_word(pixels: Pixels, width: int, row: int, column: int) -> tuple[Array, Word]:
     """64 pixels, and which of them are foreground."""
     vector = simd.load_padded(pixels.values, row * width + column * 64, 64)
@@ -156,10 +148,9 @@ def _pack_mask_band(band: int, pixels: Pixels, runs: Runs, seen: Array) -> None:
 def _pack_strips(band: int, pixels: Pixels, runs: Runs, seen: Array, words: int) -> None:
     """Pack a band and count each strip's runs."""
     (start, stop), by_value, width = band_at(runs, band), len(seen) > 0, runs.width
-    sample, row = pixels.values.dtype.type(0), rows_of(runs, start)[0]
-    past_plane = row
+    sample = pixels.values.dtype.type(0)
     for strip in range(start, stop):
-        rows, past_plane = rows_from(runs, row, past_plane)
+        row, rows = rows_of(runs, strip)
         at = unsigned(strip * words)
         for column in range(unsigned(words if rows == 1 else 0)):
             runs.bottom[at + column] = NONE
@@ -181,7 +172,7 @@ def _pack_strips(band: int, pixels: Pixels, runs: Runs, seen: Array, words: int)
             merged = runs.top[at + column] | runs.bottom[at + column]
             runs.starts[at + column] = starts = mask_span(merged, previous).starts
             count, previous = count + popcount(starts), merged
-        runs.first[unsigned(strip + 1)], row = count, row + rows
+        runs.first[unsigned(strip + 1)] = count
     if by_value:
         seen[band] = sample
 
