@@ -7,11 +7,14 @@ from importlib import metadata
 import psutil
 from llvmlite import binding
 
-from napari_cc_kernels import cuda
-from napari_cc_kernels.common import compile_cache
-from napari_cc_kernels.common.errors import GpuError, TooLargeError
-from napari_cc_kernels.common.threads import get_threads
-from napari_cc_kernels.label import label
+from napari_cc_kernels import (
+    GpuError,
+    TooLargeError,
+    cache_location,
+    get_threads,
+    gpu_description,
+    label,
+)
 
 _PACKAGES = ("napari-cc", "napari", "numpy", "numba", "dask", "scikit-image", "PyQt6", "PySide6")
 _GPU_PACKAGES = ("numba-cuda", "cupy", "cupy-cuda12x", "cupy-cuda13x")
@@ -24,7 +27,7 @@ def report() -> str:
             lines[name] = metadata.version(name)
     lines["CPU"] = f"{binding.get_host_cpu_name()}, {psutil.cpu_count()} logical cores"
     lines["Threads"] = f"{get_threads()} (set by NUMBA_NUM_THREADS or cc.set_threads)"
-    lines["Kernel cache"] = compile_cache.location()
+    lines["Kernel cache"] = cache_location()
     lines["GPU"] = _gpu()
     return "\n".join(f"{name + ':':<14}{text}" for name, text in lines.items())
 
@@ -35,4 +38,4 @@ def _gpu() -> str:
         label([1], device="cuda")
     except (GpuError, TooLargeError) as error:
         return f"not in use. {error}"
-    return cuda.device.description()
+    return gpu_description()

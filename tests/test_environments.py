@@ -82,16 +82,6 @@ def test_the_vector_code_compiles_for_plain_x86_and_for_arm(tmp_path):
     assert said == "compiled for all"
 
 
-@pytest.mark.gpu
-def test_numba_cuda_under_numpy_2_5(tmp_path):
-    """That release took away a function that numba-cuda 0.30 needs in order to compile."""
-    program = (
-        "import numpy; numpy.__version__ = '2.5.0'; vars(numpy).pop('row_stack', None);"
-        "from napari_cc.command import main; main(['--info'])"
-    )
-    assert "needs NumPy older than 2.5" in python("-c", program, NUMBA_CACHE_DIR=tmp_path)
-
-
 def test_without_a_driver():
     pytest.importorskip("cupy")
     program = "from napari_cc.command import main; main(['--info'])"

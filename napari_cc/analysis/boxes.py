@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_cc_kernels.common.regions import Region
-from napari_cc_kernels.tables.stats import Stats
+from napari_cc_kernels import Region, Stats
 
 
 class Boxes(NamedTuple):

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from napari_cc_kernels.calling.arrays import to_host
-from napari_cc_kernels.common.threads import run_all
+from napari_cc_kernels import run_all, to_host
 
 from .source import Source, blocks
-from .steps import Outcome, Steps
+from .steps import Steps
 
 _CHECK_ONE_BYTE = 0.5  # nanoseconds, roughly
 
@@ -21,7 +20,9 @@ class Memo:
     def __init__(self) -> None:
         self._kept: dict[str, tuple[object, Any]] = {}
 
-    def step(self, name: str, key: object, make: Callable[[], Steps[Outcome]]) -> Steps[Outcome]:
+    def step[Outcome](
+        self, name: str, key: object, make: Callable[[], Steps[Outcome]]
+    ) -> Steps[Outcome]:
         """The last outcome of the step `name` if `key` is the same, or else a new one."""
         if name in self._kept and self._kept[name][0] == key:
             return self._kept[name][1]

@@ -8,15 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from napari_cc_kernels.calling import memory
-from napari_cc_kernels.calling.arrays import accept, like, on_gpu, to_host
-from napari_cc_kernels.calling.devices import to_gpu
-from napari_cc_kernels.calling.lazy import is_lazy
-from napari_cc_kernels.cleanup import fill_holes, paint_rows
-from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.label import connectivity_steps, label
-from napari_cc_kernels.measure import measure
-from napari_cc_kernels.tables.properties import DEFAULTS, NEED_INTENSITY, chosen_properties
+from napari_cc_kernels import (
+    DEFAULTS,
+    NEED_INTENSITY,
+    Array,
+    accept,
+    chosen_properties,
+    connectivity_steps,
+    fill_holes,
+    is_lazy,
+    label,
+    like,
+    measure,
+    on_gpu,
+    paint_rows,
+    require_memory,
+    to_gpu,
+    to_host,
+)
 
 from .memo import Memo, checksum
 from .preparing import smoothed, without_background
@@ -95,7 +104,7 @@ class Analysis:
         measures_intensity = bool(self.others) or not self.source.segmented
         chosen_properties(recipe.properties, len(self.space.axes), intensity=measures_intensity)
         if isinstance(self.source.pixels, np.ndarray):
-            memory.require(
+            require_memory(
                 math.prod(self.space.shape) * _BYTES_PER_PIXEL, "Analysing", self.space.shape
             )
         space, content = self.space, self._shares_memo and checksum(self.source)

@@ -5,12 +5,20 @@ from functools import partial
 import numpy as np
 from scipy import ndimage
 
-from napari_cc_kernels.calling import memory
-from napari_cc_kernels.calling.arrays import like, to_host
-from napari_cc_kernels.calling.lazy import chunked, is_lazy
-from napari_cc_kernels.common.threads import run_all, split
-from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.morphology import black_tophat, dilate, erode, white_tophat
+import napari_cc_kernels as kernels
+from napari_cc_kernels import (
+    Array,
+    black_tophat,
+    dilate,
+    erode,
+    is_lazy,
+    like,
+    require_memory,
+    run_all,
+    split,
+    to_host,
+    white_tophat,
+)
 
 from .space import Space
 from .steps import Progress, Steps, finish
@@ -28,8 +36,8 @@ def smoothed(image: Array, sigma: float, space: Space) -> Steps[Array]:
             axis: int(4 * sigma / step + 0.5)
             for axis, step in zip(space.axes, space.steps, strict=True)
         }
-        return chunked("blocks").mapped(partial(_smoothed_block, sigma, space), image, reach, dtype)
-    memory.require(image.size * dtype.itemsize, "Smoothing", image.shape)
+        return kernels.map_chunks(partial(_smoothed_block, sigma, space), image, reach, dtype)
+    require_memory(image.size * dtype.itemsize, "Smoothing", image.shape)
     values = to_host(image).astype(dtype)
     missing = ~np.isfinite(values) if image.dtype.kind == "f" else np.False_
     if not missing.any():
@@ -73,7 +81,7 @@ def without_background(image: Array, radius: float, dark: bool, space: Space, de
         on_block = partial(without_background, radius=radius, dark=dark, space=space, device=device)
         reach = {axis: side - 1 for axis, side in zip(axes, disk.shape, strict=True)}
         dtype = on_block(np.empty((0,) * image.ndim, image.dtype)).dtype
-        return chunked("blocks").mapped(on_block, image, reach, dtype)
+        return kernels.map_chunks(on_block, image, reach, dtype)
     missing = np.isnan(image) if image.dtype.kind == "f" else np.False_
     if not missing.any():
         return tophat(image, disk, axes=axes, device=device)

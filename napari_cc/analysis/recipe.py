@@ -10,20 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from napari_cc_kernels.calling.arguments import (
+from napari_cc_kernels import (
+    DEVICES,
+    PROPERTIES,
     as_tuple,
+    axis_numbers,
     choice,
+    connectivity_steps,
     count,
     finite,
     flag,
     is_integer,
     is_number,
     per_axis,
+    property_names,
+    unit_name,
 )
-from napari_cc_kernels.calling.axes import axis_numbers
-from napari_cc_kernels.calling.devices import DEVICES
-from napari_cc_kernels.label import connectivity_steps
-from napari_cc_kernels.tables.properties import PROPERTIES, property_names, unit_name
 
 from .files import recipe_file
 from .threshold import AUTOMATIC, LOCAL

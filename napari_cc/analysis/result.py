@@ -7,9 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_cc_kernels.cleanup import paint_rows
-from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.tables.stats import Stats, at_border
+from napari_cc_kernels import Array, Stats, at_border, paint_rows
 
 from .recipe import Recipe
 from .space import Space

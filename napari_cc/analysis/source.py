@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_cc_kernels.calling.arrays import on_gpu
-from napari_cc_kernels.calling.lazy import is_lazy
-from napari_cc_kernels.common.regions import Region
-from napari_cc_kernels.common.types import Array
+from napari_cc_kernels import Array, Region, is_lazy, on_gpu
 
 #: Pixels that stay in the cache, and that fill a GPU.
 _BLOCK, _GPU_BLOCK = 2**17, 2**26

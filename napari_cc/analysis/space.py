@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_cc_kernels.calling.arguments import per_axis
-from napari_cc_kernels.calling.axes import spatial_axes
-from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.footprints import footprint
+from napari_cc_kernels import Array, footprint, per_axis, spatial_axes
 
 from .recipe import Recipe
 from .source import Source

@@ -8,10 +8,8 @@ from scipy import ndimage
 from skimage.morphology import local_maxima, reconstruction
 from skimage.segmentation import watershed
 
-from napari_cc_kernels.calling.arrays import to_host
-from napari_cc_kernels.calling.lazy import chunked, is_lazy
-from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.measure import measure
+import napari_cc_kernels as kernels
+from napari_cc_kernels import Array, is_lazy, measure, to_host
 
 from .boxes import Boxes
 from .space import Space
@@ -33,9 +31,7 @@ def splitting(labels: Array, depth: float, space: Space, steps: int) -> Steps[Ar
                 "crop the image, or turn splitting off"
             )
         frames = labels.rechunk(dict.fromkeys(space.axes, -1))
-        return chunked("blocks").mapped(
-            partial(_split_block, depth, space, steps), frames, {}, np.int32
-        )
+        return kernels.map_chunks(partial(_split_block, depth, space, steps), frames, {}, np.int32)
     labels = to_host(labels)
     boxes = Boxes.of(measure(labels, properties="bbox", axes=space.axes), space.axes, labels.ndim)
     parts = np.zeros(labels.shape, np.int64 if labels.size >= 2**31 else np.int32)

@@ -1,9 +1,7 @@
 """Long jobs as generators, so that a caller can report progress or stop between steps."""
 
 from collections.abc import Callable, Generator
-from typing import NamedTuple, TypeVar
-
-Outcome = TypeVar("Outcome")
+from typing import NamedTuple
 
 
 class Progress(NamedTuple):
@@ -11,15 +9,15 @@ class Progress(NamedTuple):
     done: float  # from 0 to 1
 
 
-Steps = Generator[Progress, None, Outcome]
+type Steps[Outcome] = Generator[Progress, None, Outcome]
 
 
-def one_step(name: str, work: Callable[[], Outcome]) -> Steps[Outcome]:
+def one_step[Outcome](name: str, work: Callable[[], Outcome]) -> Steps[Outcome]:
     yield Progress(name, 0)
     return work()
 
 
-def finish(steps: Steps[Outcome]) -> Outcome:
+def finish[Outcome](steps: Steps[Outcome]) -> Outcome:
     """Run all the steps."""
     while True:
         try:

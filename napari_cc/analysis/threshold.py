@@ -8,11 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from skimage import filters
 
-from napari_cc_kernels.calling.arrays import to_host
-from napari_cc_kernels.calling.lazy import chunked, is_lazy
-from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.histogram import FLOAT_BINS, bin_counts, bin_width, finite_range
-from napari_cc_kernels.local import box_mean, threshold_local
+import napari_cc_kernels as kernels
+from napari_cc_kernels import (
+    FLOAT_BINS,
+    Array,
+    bin_counts,
+    bin_width,
+    box_mean,
+    finite_range,
+    is_lazy,
+    threshold_local,
+    to_host,
+)
 
 from .source import blocks
 
@@ -50,7 +57,7 @@ class Histogram(NamedTuple):
     @classmethod
     def of(cls, image: Array) -> "Histogram":
         lazy = is_lazy(image)
-        ranges = chunked("blocks").gather(_range_of_block, image) if lazy else [finite_range(image)]
+        ranges = kernels.gather_chunks(_range_of_block, image) if lazy else [finite_range(image)]
         bounds = [end for ends in ranges for end in ends]
         if not bounds:
             return cls(np.zeros(0, int), 0, 0)
@@ -58,7 +65,7 @@ class Histogram(NamedTuple):
         if low == high:
             return cls(np.ones(1, int), low, high)
         count = partial(bin_counts, low=low, high=high)
-        return cls(chunked("blocks").summed(count, image) if lazy else count(image), low, high)
+        return cls(kernels.sum_chunks(count, image) if lazy else count(image), low, high)
 
     def threshold_at(self, last_background_bin: int) -> float:
         low, high = self.low, self.high
@@ -140,7 +147,7 @@ class LocalRule(NamedTuple):
         if is_lazy(image):
             reach = {axis: side // 2 for axis, side in zip(where["axes"], self.sides, strict=True)}
             on_block = partial(self.mask, histogram=histogram, **where)
-            return chunked("blocks").mapped(on_block, image, reach, bool)
+            return kernels.map_chunks(on_block, image, reach, bool)
         if self.method != "sauvola":
             method, bright = (
                 self.method.removeprefix("local_"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from napari_cc_kernels.calling.arrays import accept, to_host
+from napari_cc_kernels import accept, to_host
 
 from .memo import Memo
 from .pipeline import Analysis

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from napari_cc_kernels.calling.arrays import to_host
-from napari_cc_kernels.calling.lazy import chunked, is_lazy
-from napari_cc_kernels.common.types import Array
+import napari_cc_kernels as kernels
+from napari_cc_kernels import Array, is_lazy, to_host
 
 #: napari reads all of a plane to draw it, unless the layer has coarser levels.
 _MOST_IN_A_PLANE = 2**26
@@ -17,14 +16,14 @@ def viewable(array: Array, rgb: bool = False) -> Array:
     """On the host, or else lazy with its surveys made. Huge lazy planes become a list of levels."""
     if not is_lazy(array):
         return to_host(array)
-    running, levels = chunked("running"), [array]
+    levels = [array]
     plane = slice(-3, -1) if rgb else slice(-2, None)
     if math.prod(array.shape[plane]) <= _MOST_IN_A_PLANE:
-        running.prepare(array)
+        kernels.compute_first_chunk(array)
         return array
     halving = (..., *np.s_[::2, ::2], *[slice(None)] * rgb)
     while math.prod(levels[-1].shape[plane]) > _COARSEST_PLANE:
         level = levels[-1][halving]
         levels.append(to_host(level) if level.size <= _MOST_IN_MEMORY else level)
-    running.prepare(array)
+    kernels.compute_first_chunk(array)
     return levels

@@ -6,8 +6,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
-from napari_cc_kernels.cleanup import paint_rows
-from napari_cc_kernels.common.types import Array
+from napari_cc_kernels import Array, paint_rows
 
 from ..analysis.result import Result
 from ..analysis.viewing import viewable

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from napari_cc_kernels.tables.stats import Stats
+from napari_cc_kernels import Stats
 
 _NOTE = "figures"
 

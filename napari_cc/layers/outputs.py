@@ -10,8 +10,7 @@ from napari.layers import Labels, Layer
 from napari.utils.events import Event
 from psygnal import Signal
 
-from napari_cc_kernels.calling.lazy import is_lazy
-from napari_cc_kernels.measure import measure
+from napari_cc_kernels import is_lazy, measure
 
 from ..analysis.boxes import Boxes
 from ..analysis.result import Result

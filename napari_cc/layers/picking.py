@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels import to_host
 
 from ..analysis.boxes import Boxes
 from ..analysis.result import key_columns

@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
-from napari_cc_kernels.common.regions import Region
+from napari_cc_kernels import Region
 
 from .geometry import displayed_axes, pixel_at, place, placement_of
 from .results import DISPLAY_ONLY, Picture, insert_unselected, looks_like

@@ -7,7 +7,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from napari.utils.events import Event
 
-from napari_cc_kernels.common.types import Array
+from napari_cc_kernels import Array
 
 from .edits import EditWatcher
 from .geometry import place, placement_of

@@ -1,15 +1,12 @@
 """What a layer says about its image: the pixels, and which axes are spatial."""
 
 import re
-from typing import TypeVar
 
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from ..analysis.source import Source
 from .stored import stored_names
-
-Model = TypeVar("Model")
 
 #: In the metadata of an analysis's Labels layer, the axes that it took as spatial.
 SPATIAL_AXES = "napari-cc: spatial axes"
@@ -25,7 +22,7 @@ _CHANNEL = _words(r"c|ch|chan\w*|colou?rs?|wavelengths?|lambda")
 _SAMPLE = _words(r"pos|positions?|series|scenes?|samples?|wells?|fovs?|tiles?|crops?|batch")
 
 
-def unwrapped(model: Model) -> Model:
+def unwrapped[Model](model: Model) -> Model:
     """The viewer or layer behind the proxy that napari gives to plugins, so that `is` works."""
     return getattr(model, "__wrapped__", model)
 

@@ -9,9 +9,7 @@ import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, LineEdit, SpinBox
 from napari.layers import Image, Labels, Layer
 
-from napari_cc_kernels.calling.arrays import accept
-from napari_cc_kernels.integral import integral_image
-from napari_cc_kernels.local import METHODS, box_mean, threshold_local
+from napari_cc_kernels import LOCAL_METHODS, accept, box_mean, integral_image, threshold_local
 
 from ..analysis.source import Source
 from ..analysis.steps import one_step
@@ -74,7 +72,7 @@ class IntegralPanel(Panel):
 
         def show(picture: Picture) -> None:
             self.preview.clear()
-            self.add_result(layer, f"{name} mask" if name in METHODS else name, picture)
+            self.add_result(layer, f"{name} mask" if name in LOCAL_METHODS else name, picture)
 
         return Job([layer], one_step("Summing", partial(self._operation(), read(layer))), show)
 

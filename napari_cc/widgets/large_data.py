@@ -10,8 +10,7 @@ from dask.utils import format_bytes
 from magicgui.widgets import ComboBox, PushButton
 from napari.layers import Image, Labels, Layer
 
-from napari_cc_kernels.calling.arrays import accept, to_host
-from napari_cc_kernels.common.types import Array
+from napari_cc_kernels import Array, accept, to_host
 
 from ..analysis.files.export import file_stem
 from ..analysis.files.ome_zarr import write_ome_zarr

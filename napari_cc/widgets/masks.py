@@ -8,7 +8,7 @@ import numpy as np
 from magicgui.widgets import ComboBox, LineEdit
 from napari.layers import Image, Labels, Layer, Points
 
-from napari_cc_kernels.common.types import Array
+from napari_cc_kernels import Array
 
 from ..analysis.steps import one_step
 from ..analysis.tools import masks

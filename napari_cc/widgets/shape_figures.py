@@ -4,7 +4,7 @@ from magicgui.widgets import ComboBox, Container
 from napari.components import ViewerModel
 from napari.layers import Shapes
 
-from napari_cc_kernels.tables.stats import Stats
+from napari_cc_kernels import Stats
 
 from ..analysis.source import Source
 from ..analysis.steps import Progress, Steps

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 from types import ModuleType
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..common.types import Array, Grid
 from .arguments import as_tuple, is_integer
 from .arrays import like, to_backend
 
-Axes: TypeAlias = int | Iterable[int] | None
+type Axes = int | Iterable[int] | None
 
 
 def spatial_axes(axes: Axes, ndim: int, name: str = "axes") -> tuple[int, ...]:

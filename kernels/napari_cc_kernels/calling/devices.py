@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from types import ModuleType
-from typing import TypeVar
 
 from .. import cpu, cuda
 from ..common.errors import GpuError, GpuFallbackWarning, TooLargeError
@@ -17,8 +16,6 @@ from .arguments import choice
 from .arrays import on_gpu, to_backend
 from .demand import Demand
 from .prepared import Form, Prepared, forget_plans
-
-Result = TypeVar("Result")
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -39,7 +36,7 @@ def checked_device(device: object) -> str:
     return choice("device", device, DEVICES)
 
 
-def dispatch(
+def dispatch[Result](
     work: Callable[[ModuleType], Result], source: Array, device: object, demand: Demand
 ) -> Result:
     """Return `work(backend)` for the back end that `device` and the input `source` call for."""
@@ -123,7 +120,7 @@ def _has_cupy() -> bool:
     return _cuda_started or find_spec("cupy") is not None
 
 
-def _on_gpu(work: Callable[[ModuleType], Result], source: Array, demand: Demand) -> Result:
+def _on_gpu[Result](work: Callable[[ModuleType], Result], source: Array, demand: Demand) -> Result:
     global _cuda_started, _cuda_failed
     try:
         with cuda.device.using(source):

@@ -8,7 +8,7 @@ made once, when Dask first asks for the array's tasks. What is left is one task 
 import threading
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import dask.array as da
 from dask.highlevelgraph import Layer, MaterializedLayer
@@ -18,12 +18,11 @@ from ..common.types import Array
 from .blocks import lazy_array, new_name, regions
 from .running import alone, outside_submission
 
-Value = TypeVar("Value")
 #: Gives the function that finishes a chunk, from the chunk's number in raster order.
 Finisher = Callable[[int], Callable[[Array], Array]]
 
 
-class Once(Generic[Value]):
+class Once[Value]:
     """Calls a function at most once, unless it raises."""
 
     def __init__(self, function: Callable[[], Value]) -> None:

@@ -8,6 +8,6 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def jitable(function: Function) -> Function:
+def jitable[Function: Callable[..., object]](function: Function) -> Function:
     """Make `function` callable from any kernel, where it is inlined. It may not allocate."""
     return register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)

@@ -10,15 +10,12 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import config
 
 from .jitable import jitable
 from .types import Array
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 #: Nanoseconds of work below which waking another thread costs more than it saves.
 WORTH_A_THREAD = 100_000
@@ -92,7 +89,7 @@ def split(length: int, parts: int) -> list[tuple[int, int]]:
     return [part_of(length, part, parts) for part in range(parts)]
 
 
-def run_all(
+def run_all[Task, Result](
     work: Callable[[Task], Result], tasks: Sequence[Task], nanoseconds: float
 ) -> list[Result]:
     """Return `[work(task) for task in tasks]`, on as many threads as `nanoseconds` of work repay.

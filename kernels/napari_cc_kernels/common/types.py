@@ -1,17 +1,17 @@
 """Type names shared by the operations and both back ends."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 #: A NumPy or CuPy array, or Numba's view of one inside a kernel.
-Array: TypeAlias = Any
+type Array = Any
 
 #: 64 pixels of one row as a uint64, with the leftmost pixel in the lowest bit.
-Word: TypeAlias = Any
+type Word = Any
 
 #: Takes a flat image, and fills a flat result, whatever their own dtypes say beyond the width.
 #: False means that the image does not suit it.
-Filter: TypeAlias = Callable[[Array, Array], bool]
+type Filter = Callable[[Array, Array], bool]
 
 
 class Grid(NamedTuple):

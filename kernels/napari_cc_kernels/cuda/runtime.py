@@ -24,6 +24,9 @@ from ..common.jitable import Function
 from ..common.types import Array
 from .device import INSTALL_HINT, SIMULATED, arrays, current, most_shared_bytes
 
+# numba-cuda 0.30 looks this name up when it first compiles, and NumPy 2.5 no longer has it.
+vars(np).setdefault("row_stack", lambda arrays: np.vstack(arrays))
+
 try:
     from numba import cuda
 except Exception as error:  # whatever a half-installed CUDA stack raises
@@ -182,10 +185,8 @@ class Kernel:
         except MemoryError:
             raise
         except Exception as error:
-            too_new = np.lib.NumpyVersion(np.__version__) >= "2.5.0"
-            fix = "numba-cuda needs NumPy older than 2.5." if too_new else INSTALL_HINT
             cause = f"{type(error).__name__}: {error}"
-            raise GpuError(f"numba-cuda cannot build a kernel ({cause}). {fix}") from error
+            raise GpuError(f"numba-cuda cannot build a kernel ({cause}). {INSTALL_HINT}") from error
 
 
 def _as_blocks(size: int | Blocks) -> Blocks:

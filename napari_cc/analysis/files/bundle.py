@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_cc_kernels.calling.arrays import accept, to_host
-from napari_cc_kernels.calling.lazy import is_lazy
-from napari_cc_kernels.tables.stats import Stats
+from napari_cc_kernels import Stats, accept, is_lazy, to_host
 
 from ..recipe import Recipe
 from ..result import Result

@@ -11,12 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from napari_cc_kernels.calling.arguments import as_tuple, finite, flag, per_axis
-from napari_cc_kernels.calling.arrays import accept, to_host
-from napari_cc_kernels.calling.axes import Axes, spatial_axes
-from napari_cc_kernels.calling.lazy import as_dask, chunked, is_lazy
-from napari_cc_kernels.common.regions import Surroundings
-from napari_cc_kernels.common.types import Array
+import napari_cc_kernels as kernels
+from napari_cc_kernels import (
+    Array,
+    Axes,
+    Surroundings,
+    accept,
+    as_dask,
+    as_tuple,
+    finite,
+    flag,
+    is_lazy,
+    per_axis,
+    spatial_axes,
+    to_host,
+)
 
 #: Levels are added until a plane is no wider than this.
 _COARSEST = 1024
@@ -131,7 +140,7 @@ def _write(
     datasets: list[dict] = []
     count = sum(axis["type"] == "space" for axis in axes)
     sides = (*(1,) * (array.ndim - count), *_CHUNK_SIDES[count])
-    array = array if is_lazy(array) else chunked("blocks").aligned(array, sides)
+    array = array if is_lazy(array) else kernels.in_chunks(array, sides)
     if count == 3:  # deeper chunks would make a task hold many of the source's planes
         sides = (*sides[:-3], min(sides[-3], array.chunksize[-3]), *sides[-2:])
     while True:
@@ -144,7 +153,7 @@ def _write(
         whole = tuple(
             math.ceil(own / side) * side for own, side in zip(array.chunksize, chunk, strict=True)
         )
-        chunked("blocks").gather(partial(_put, level), array.rechunk(whole))
+        kernels.gather_chunks(partial(_put, level), array.rechunk(whole))
         moves = [
             {"type": "scale", "scale": steps.tolist()},
             {"type": "translation", "translation": origin.tolist()},

@@ -10,16 +10,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from napari_cc_kernels.calling import memory
-from napari_cc_kernels.calling.arguments import sizes
-from napari_cc_kernels.calling.arrays import accept, all_to_host, to_host
-from napari_cc_kernels.calling.lazy import chunked, is_lazy
-from napari_cc_kernels.common.regions import Region
-from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.crop import crop, objects_in
-from napari_cc_kernels.measure import measure
-from napari_cc_kernels.plans.cutting import cut, sampling_for
-from napari_cc_kernels.tables.stats import Stats
+import napari_cc_kernels as kernels
+from napari_cc_kernels import (
+    Array,
+    Region,
+    Stats,
+    accept,
+    all_to_host,
+    crop,
+    cut,
+    is_lazy,
+    measure,
+    objects_in,
+    require_memory,
+    sampling_for,
+    sizes,
+    to_host,
+)
 
 from ..boxes import Boxes
 from ..files.export import write_image
@@ -114,7 +121,7 @@ def _cut_one(
 
 def _part(pixels: Array, region: Region) -> Array:
     shape = [len(range(*part.indices(n))) for part, n in zip(region, pixels.shape, strict=False)]
-    memory.require(math.prod(shape) * pixels.dtype.itemsize, "Loading", tuple(shape), chunked=True)
+    require_memory(math.prod(shape) * pixels.dtype.itemsize, "Loading", tuple(shape), chunked=True)
     return accept(pixels[region], "the layer")
 
 
@@ -143,7 +150,7 @@ def cutting_objects(
     frames = [axis for axis in range(labels.ndim) if axis not in axes]
     yield Progress("Cropping", 0.3)
     pixels = [
-        np.expand_dims(each, [axis + extra for axis in frames]) if frames else each
+        np.expand_dims(each, tuple(axis + extra for axis in frames)) if frames else each
         for each in _cut_objects(source, labels, table, axes, cutting)
     ]
     names = [
@@ -158,9 +165,8 @@ def _cut_objects(
 ) -> Iterable[np.ndarray]:
     image, extra = accept(source.pixels, "the layer"), len(source.shape) - labels.ndim
     if cutting.mask and is_lazy(image) != is_lazy(labels):  # as views, which Dask would copy
-        in_chunks = chunked("blocks").aligned
         image, labels = (
-            each if is_lazy(each) else in_chunks(each, [_VIEW_SIDE] * each.ndim)
+            each if is_lazy(each) else kernels.in_chunks(each, [_VIEW_SIDE] * each.ndim)
             for each in (image, labels)
         )
     shared, spatial = tuple(range(extra, extra + labels.ndim)), tuple(a + extra for a in axes)
@@ -177,7 +183,7 @@ def regridded(labels: Array, matrix: np.ndarray, shape: tuple[int, ...]) -> np.n
     if is_lazy(labels):
         raise ValueError("Lazy labels must lie on the image's own grid, or be loaded into memory.")
     labels = to_host(accept(labels, "the labels"))
-    memory.require(int(np.prod(shape)) * labels.itemsize, "Resampling", shape)
+    require_memory(int(np.prod(shape)) * labels.itemsize, "Resampling", shape)
     if labels.max(initial=0) > 2**53:  # SciPy would round them
         raise ValueError("Labels with ids beyond 2**53 must lie on the image's own grid.")
     return ndimage.affine_transform(

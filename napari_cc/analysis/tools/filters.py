@@ -7,11 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from napari_cc_kernels import morphology
-from napari_cc_kernels.calling.arrays import accept
-from napari_cc_kernels.cleanup import clear_border, fill_holes
-from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.label_morphology import dilate_labels, erode_labels
+from napari_cc_kernels import (
+    Array,
+    accept,
+    black_tophat,
+    clear_border,
+    closing,
+    dilate,
+    dilate_labels,
+    erode,
+    erode_labels,
+    fill_holes,
+    gradient,
+    opening,
+    white_tophat,
+)
 
 from ..source import Source
 
@@ -68,7 +78,7 @@ def _grow(settings: Filter, labels: Array) -> Array:
 
 def _open(settings: Filter, labels: Array) -> Array:
     # What is left of an object grows back over its own pixels only, so a plain dilation will do.
-    regrown = settings.mirrored().apply(morphology.dilate, _shrink(settings, labels))
+    regrown = settings.mirrored().apply(dilate, _shrink(settings, labels))
     return labels * (regrown == labels)
 
 
@@ -81,13 +91,13 @@ def _outline(settings: Filter, labels: Array) -> Array:
 
 
 ON_IMAGES = {
-    "erode": morphology.erode,
-    "dilate": morphology.dilate,
-    "open": morphology.opening,
-    "close": morphology.closing,
-    "gradient": morphology.gradient,
-    "white top-hat": morphology.white_tophat,
-    "black top-hat": morphology.black_tophat,
+    "erode": erode,
+    "dilate": dilate,
+    "open": opening,
+    "close": closing,
+    "gradient": gradient,
+    "white top-hat": white_tophat,
+    "black top-hat": black_tophat,
 }
 ON_LABELS = {"erode": _shrink, "dilate": _grow, "open": _open, "close": _close, "outline": _outline}
 #: For labels and masks.

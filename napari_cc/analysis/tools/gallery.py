@@ -7,8 +7,7 @@ from typing import NamedTuple
 import dask.array as da
 import numpy as np
 
-from napari_cc_kernels.calling import memory
-from napari_cc_kernels.common.types import Array
+from napari_cc_kernels import Array, require_memory
 
 from .crops import Cutouts
 
@@ -30,7 +29,7 @@ def gallery_of(cutouts: Cutouts, per_page: int) -> Gallery:
     page_shape = (starts + shapes).max(axis=0)
     shape, dtype = (int(pages[-1]) + 1, *page_shape.tolist()), crops[0].dtype
     page_bytes = math.prod(shape[1:]) * dtype.itemsize
-    memory.require(page_bytes, "Laying out", shape[1:])
+    require_memory(page_bytes, "Laying out", shape[1:])
 
     def build(first: int, count: int) -> np.ndarray:
         block = np.zeros((count, *shape[1:]), dtype)

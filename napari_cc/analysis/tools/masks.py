@@ -7,13 +7,18 @@ from types import ModuleType
 
 import numpy as np
 
-from napari_cc_kernels.calling.arguments import held_by
-from napari_cc_kernels.calling.arrays import accept, to_backend, to_host
-from napari_cc_kernels.calling.demand import Demand
-from napari_cc_kernels.calling.devices import dispatch
-from napari_cc_kernels.calling.lazy import chunked, is_lazy
-from napari_cc_kernels.common.regions import Surroundings
-from napari_cc_kernels.common.types import Array
+import napari_cc_kernels as kernels
+from napari_cc_kernels import (
+    Array,
+    Demand,
+    Surroundings,
+    accept,
+    dispatch,
+    held_by,
+    is_lazy,
+    to_backend,
+    to_host,
+)
 
 from ..source import Source
 from ..threshold import luminance
@@ -41,7 +46,7 @@ def compute(operation: Callable[..., Array], sources: Sequence[Source], device: 
     """`operation(*sources)`, with their pixels on the device."""
     arrays = [accept(source.pixels, "the layer") for source in sources]
     if any(map(is_lazy, arrays)):  # Dask has the same array calls
-        lazy = map(chunked("blocks").lazily, arrays)
+        lazy = map(kernels.lazily, arrays)
         return operation(
             *(source._replace(pixels=each) for source, each in zip(sources, lazy, strict=True))
         )
@@ -145,7 +150,7 @@ def points(source: Source) -> Array:
         raise ValueError(f"The mask has {count:,} pixels, and the limit is {MOST_POINTS:,} points.")
     if not is_lazy(mask):
         return np.argwhere(mask)
-    found = np.concatenate(chunked("blocks").gather(_points_of_block, mask))
+    found = np.concatenate(kernels.gather_chunks(_points_of_block, mask))
     return found[np.lexsort(found.T[::-1])]
 
 

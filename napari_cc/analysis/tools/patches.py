@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from skimage.measure import grid_points_in_poly
 
-from napari_cc_kernels.common.regions import Region
-from napari_cc_kernels.tables.stats import Stats
+from napari_cc_kernels import Region, Stats
 
 from ..source import Source, blocks
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, Container, Label, LineEdit, PushButton
 
-from napari_cc_kernels.tables.stats import Stats
+from napari_cc_kernels import Stats
 
 from ...analysis.recipe import Range, Recipe
 from ..parts.forms import Form, Message, clear, column, number_in, row

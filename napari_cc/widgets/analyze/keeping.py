@@ -8,7 +8,7 @@ import numpy as np
 from magicgui.widgets import CheckBox, Container, PushButton
 from qtpy.QtWidgets import QApplication, QFileDialog, QMenu
 
-from napari_cc_kernels.tables.properties import SHAPES
+from napari_cc_kernels import SHAPES
 
 from ...analysis.files.bundle import Bundle, exporting
 from ...analysis.files.export import file_stem

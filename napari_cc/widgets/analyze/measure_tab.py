@@ -9,7 +9,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from qtpy.QtWidgets import QGridLayout
 
-from napari_cc_kernels.tables.properties import NEED_INTENSITY, SHAPES, unit_name
+from napari_cc_kernels import NEED_INTENSITY, SHAPES, unit_name
 
 from ...analysis.recipe import Recipe
 from ...layers.geometry import PixelSize, pixel_size

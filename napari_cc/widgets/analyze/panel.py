@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSplitter, QTabWidget
 
-from napari_cc_kernels.label import connectivity_steps
+from napari_cc_kernels import connectivity_steps
 
 from ...analysis.pipeline import Analysis
 from ...analysis.recipe import Recipe

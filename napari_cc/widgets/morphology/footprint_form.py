@@ -9,8 +9,7 @@ from magicgui.widgets import ComboBox, FloatSpinBox, SpinBox
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
-from napari_cc_kernels.common.types import Array
-from napari_cc_kernels.footprints import footprint
+from napari_cc_kernels import Array, footprint
 
 from ...layers.edits import EditWatcher
 from ...layers.geometry import PixelSize

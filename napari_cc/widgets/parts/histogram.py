@@ -27,7 +27,7 @@ class HistogramView(QWidget):
         self.setCursor(Qt.CursorShape.SizeHorCursor)
         self.movable: tuple[int, ...] = (0, 1)
         self._limits: tuple[float | None, float | None] = (None, None)
-        self._counts = np.zeros(0)
+        self._counts: np.ndarray = np.zeros(0)
         self._low, self._high, self._logarithmic = 0.0, 1.0, False
         self._held = 0
 

@@ -10,7 +10,7 @@ from napari.layers import Layer
 from napari.utils.events import Event
 from qtpy.QtCore import QEvent, QObject
 
-from napari_cc_kernels.common.regions import Region, Surroundings
+from napari_cc_kernels import Region, Surroundings
 
 from ...analysis.source import Source
 from ...analysis.steps import Progress, Steps, one_step

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 
-from napari_cc_kernels.tables.stats import Stats
+from napari_cc_kernels import Stats
 
 _ROOT = QModelIndex()
 _HINTS = {

@@ -5,7 +5,7 @@ from qtpy.QtCore import QItemSelectionModel, QModelIndex, Qt, Signal
 from qtpy.QtGui import QKeyEvent, QKeySequence
 from qtpy.QtWidgets import QApplication, QHeaderView, QTableView
 
-from napari_cc_kernels.tables.stats import Stats
+from napari_cc_kernels import Stats
 
 from .table_model import TableModel
 

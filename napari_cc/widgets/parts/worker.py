@@ -8,8 +8,7 @@ from typing import Any
 
 from qtpy.QtCore import QObject, Qt, QTimer, Signal
 
-from napari_cc_kernels.chunked.running import watching
-from napari_cc_kernels.common.errors import GpuError
+from napari_cc_kernels import GpuError, watching
 
 from ...analysis.steps import Progress, Steps
 
