@@ -24,10 +24,18 @@ contributions:
       python_name: napari_cc.widgets.large_data:LargeDataPanel
     - id: napari-cc.sample_galaxies
       title: Open the galaxies sample
-      python_name: napari_cc.layers.samples:galaxies
+      python_name: napari_cc.layers.opening:galaxies
     - id: napari-cc.sample_coins
       title: Open the coins sample
-      python_name: napari_cc.layers.samples:coins
+      python_name: napari_cc.layers.opening:coins
+    - id: napari-cc.read
+      title: Open with axes, pixel size and channel names
+      python_name: napari_cc.layers.opening:reader
+  # Only what napari's own reader cannot open, since a second reader makes napari ask which to use.
+  readers:
+    - command: napari-cc.read
+      filename_patterns: ["*.czi", "*.nd2", "*.lif", "*.lof", "*.xlef", "*.zarr"]
+      accepts_directories: true
   widgets:
     - command: napari-cc.analyze_objects
       display_name: Analyze Objects

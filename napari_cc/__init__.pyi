@@ -1,6 +1,8 @@
-from .analysis.files.ome_zarr import write_ome_zarr as write_ome_zarr
 from .analysis.recipe import Recipe as Recipe
 from .analysis.result import Result as Result
+from .io.image_file import ImageFile as ImageFile
+from .io.reader import read as read
+from .io.zarr_writer import write_ome_zarr as write_ome_zarr
 from .layers.analyze import analyze as analyze
 from .operations import GpuError as GpuError
 from .operations import GpuFallbackWarning as GpuFallbackWarning

@@ -3,7 +3,7 @@
     python scripts/check_install.py wheel|sdist|git REQUIREMENT... [-- pytest's arguments]
 
 The requirements must bring a Qt binding, as `napari[pyside6]` does. The environment has the Python
-that runs this. `git` installs the last commit.
+that runs this, such as .venv's. `git` installs the last commit.
 """
 
 import os

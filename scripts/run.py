@@ -3,21 +3,19 @@
     python scripts/run.py demo [napari-cc's options]
     python scripts/run.py test [pytest's options]
 
-Needs only Python and pip. On Debian and Ubuntu it also installs the system libraries that Qt
-needs, and for the tests a virtual display.
+Needs only Python and pip: uv finds or fetches the Python of .python-version. On Debian and
+Ubuntu it also installs the system libraries that Qt needs, and for the tests a virtual display.
 """
 
 import ctypes.util
-import hashlib
 import os
 import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-VENV = ROOT / ".venv"
+VENV, OWN_UV = ROOT / ".venv", ROOT / ".uv"
 TOOLS = VENV / ("Scripts" if os.name == "nt" else "bin")
 LINUX = sys.platform == "linux"
 
@@ -48,15 +46,18 @@ def run(*command: object, cwd: Path | None = ROOT) -> None:
         sys.exit(status)
 
 
+def find_uv() -> str:
+    """Our own, in .uv, since one on the PATH may be too old to know that Python."""
+    if not shutil.which("uv", path=OWN_UV / "bin"):
+        run(sys.executable, "-m", "pip", "install", "--only-binary=uv", "--target", OWN_UV, "uv")
+    return str(shutil.which("uv", path=OWN_UV / "bin"))
+
+
 def install_python_packages(extra: str) -> None:
-    """Install once, and again whenever pyproject.toml has changed."""
-    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()[:16]
-    stamp = VENV / f"installed-{extra}-{digest}"
-    if not stamp.exists():
-        venv.create(VENV, symlinks=os.name != "nt")
-        python = shutil.which("python", path=TOOLS)
-        run(sys.executable, "-m", "pip", "--python", python, "install", "--editable", f".[{extra}]")
-        stamp.touch()
+    uv = find_uv()
+    os.environ.pop("PYENV_VERSION", None)  # so that pyenv's shims follow .python-version too
+    run(uv, "venv", "--quiet", "--allow-existing", VENV)
+    run(uv, "pip", "install", "--python", VENV, "--only-binary=:all:", "--editable", f".[{extra}]")
 
 
 def install_system_packages(programs: dict[str, str]) -> None:
@@ -96,8 +97,6 @@ def test(options: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("napari-cc needs Python 3.11 or newer.")
     actions = {"demo": demo, "test": test}
     if len(sys.argv) < 2 or sys.argv[1] not in actions:
         sys.exit(__doc__)

@@ -1,5 +1,6 @@
 """Images as people save them give the result of clean data, or a message that names the cause."""
 
+import npe2
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +16,11 @@ MASK = np.zeros((40, 50), bool)
 MASK[3:9, 4:20] = MASK[20:31, 30:36] = MASK[33, 10] = True
 GREY = np.where(MASK, 200, 20).astype("u1")
 COLUMNS = ["area", "centroid-0", "centroid-1"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _napari_readers():
+    npe2.PluginManager.instance().discover()
 
 
 def picture(pixels, mode=None):
@@ -94,14 +100,12 @@ def test_a_movie_is_not_one_volume(tmp_path, name):
     assert analysed(tmp_path / name, save)["area"].tolist() == [96, 66, 1] * 2
 
 
-@pytest.mark.parametrize("depth", [3, 4])
-def test_a_few_slices_that_were_saved_as_colour_planes_stay_a_volume(tmp_path, depth):
-    save = tiff(np.stack([GREY] * depth), photometric="rgb", planarconfig="separate")
-    assert analysed(tmp_path / "stack.tif", save)["area"].tolist() == [
-        96 * depth,
-        66 * depth,
-        depth,
-    ]
+@pytest.mark.parametrize("samples", [3, 4])
+@pytest.mark.parametrize("planar", ["separate", "contig"])
+def test_colours_are_never_taken_for_z(tmp_path, samples, planar):
+    pixels = np.stack([GREY[:25, :26]] * samples, 0 if planar == "separate" else -1)
+    table = analysed(tmp_path / "rgb.tif", tiff(pixels, photometric="rgb", planarconfig=planar))
+    assert (table["area"].tolist(), "bbox-4" in table) == ([96], False)
 
 
 def test_a_second_sample_is_not_always_alpha(tmp_path):
@@ -124,16 +128,31 @@ def several_images(path):
         file.write(GREY)
 
 
+def test_every_scene_is_analysed(tmp_path):
+    table = analysed(tmp_path / "wells.ome.tif", several_images)
+    assert table.groupby("scene").size().to_dict() == {"Image0": 3, "Image1": 3}
+    names = pd.read_csv(tmp_path / "out/objects-summary.csv")["labels"]
+    assert [cc.read(tmp_path / "out" / name).data.max() for name in names.unique()] == [3, 3]
+
+
+def cut_short(path):
+    for _ in range(3):
+        tifffile.imwrite(path, GREY, append=True)
+    path.write_bytes(path.read_bytes()[: -GREY.size - 300])
+
+
 @pytest.mark.parametrize(
     ("name", "save", "cause"),
     [
-        ("wells.ome.tif", several_images, "holds 2 images"),
         ("print.jpg", lambda path: Image.fromarray(GREY).convert("CMYK").save(path), "is CMYK"),
+        ("copy.tif", cut_short, "cut short"),
     ],
 )
-def test_files_that_napari_reads_in_part_or_wrongly(tmp_path, capsys, name, save, cause):
+def test_a_file_that_napari_shows_and_should_not(tmp_path, capsys, name, save, cause):
     assert analysed(tmp_path / name, save) is None
     assert cause in capsys.readouterr().err
+    with pytest.raises(ValueError, match=cause):
+        cc.analyze(ViewerModel().open(tmp_path / name)[0])
 
 
 def test_what_is_made_from_a_movie_knows_its_time_axis(tmp_path):
@@ -149,14 +168,60 @@ def test_singleton_axes(shape):
     assert table["area"].tolist() == [96, 66, 1]
 
 
+def test_a_stack_of_one_plane_is_that_plane(tmp_path):
+    ring = np.pad(np.pad(np.zeros((2, 2), "u1"), 2, constant_values=200), 3)
+    recipe = cc.Recipe(fill_holes=True, properties=["touches_border"])
+    tifffile.imwrite(tmp_path / "a.tif", ring[None])
+    expected = cc.analyze(ring, recipe).table
+    assert (expected["area"].tolist(), expected["touches_border"].tolist()) == ([36], [False])
+    assert cc.analyze(tmp_path / "a.tif", recipe).table == expected
+    assert all(
+        np.array_equal(column, cc.analyze(ring[None], recipe).table[name])
+        for name, column in expected.items()
+    )
+
+
+def test_an_imagej_file_gives_square_micrometres(tmp_path):
+    squares = np.zeros((20, 20), "u1")
+    squares[1:5, 1:5] = squares[10:16, 10:16] = 200
+    save = tiff(squares, imagej=True, resolution=(2, 2), metadata={"unit": "um"})
+    assert analysed(tmp_path / "a.tif", save)["area_um2"].tolist() == [4, 9]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i4", "f4"])
+def test_labels_keep_their_ids_unless_the_recipe_overrules(tmp_path, capsys, dtype):
+    ids = np.zeros((20, 20), dtype)
+    ids[1:5, 1:5], ids[1:5, 5:8], ids[10:16, 10:16] = 7, 3, 9
+    assert analysed(tmp_path / "a.tif", tiff(ids))["label"].tolist() == [3, 7, 9]
+    assert "taken as labels" in capsys.readouterr().out
+    for recipe, areas in [
+        (cc.Recipe(threshold=0), [28, 36]),
+        (cc.Recipe(segmented=False), [16, 36]),
+        (cc.Recipe(threshold=0, segmented=True), [12, 16, 36]),
+    ]:
+        assert cc.analyze(tmp_path / "a.tif", recipe).table["area"].tolist() == areas
+
+
+def test_dark_objects_in_a_mask(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", ~MASK * np.uint8(255))
+    assert cc.analyze(tmp_path / "a.tif", cc.Recipe(dark=True)).table == cc.analyze(MASK).table
+
+
+@pytest.mark.parametrize("recipe", [None, cc.Recipe(threshold=1000)])
+def test_wide_integers_are_not_always_labels(tmp_path, recipe):
+    noise = np.random.default_rng(0).integers(0, 99, MASK.shape)
+    tifffile.imwrite(tmp_path / "a.tif", (MASK * 5000 + noise).astype("u4"))
+    for source in (tmp_path / "a.tif", ViewerModel().open(tmp_path / "a.tif")[0]):
+        assert cc.analyze(source, recipe).table == cc.analyze(MASK).table
+
+
 @pytest.mark.parametrize("width", [3, 4])
 def test_a_narrow_stack_is_not_taken_for_colour(tmp_path, width):
     stack, path = GREY[..., None] * (np.arange(width) != 1).astype("u1"), tmp_path / "narrow.tif"
     table = analysed(path, tiff(stack, photometric="minisblack"))
     assert table.drop(columns="file").equals(cc.analyze(stack).table.to_pandas())
     viewer = ViewerModel()
-    with pytest.raises(ValueError, match=f"holds a stack that is {width} pixels wide"):
-        cc.analyze(viewer.open(path, plugin="napari")[0])
+    assert cc.analyze(viewer.open(path)[0]).table == cc.analyze(stack).table
     cc.analyze(viewer.open(path, plugin="napari", rgb=False)[0], viewer=viewer)
     assert viewer.layers[-2].data.shape == stack.shape
 

@@ -38,8 +38,8 @@ class Memo:
 def checksum(source: Source) -> object:
     """Of the pixels themselves, since a script can change them without any notice."""
     pixels = source.pixels
-    if source.is_lazy:  # reading it would cost what the memo saves; labels may have been painted on
-        return object() if source.segmented else (pixels.name, source.rgb)
+    if source.is_lazy:  # its store may have changed, and finding out costs what the memo saves
+        return object()
     sums = run_all(
         lambda block: zlib.crc32(np.ascontiguousarray(to_host(block)).data),
         list(blocks(pixels, pixels.shape)),

@@ -21,21 +21,22 @@ from napari_cc_kernels import (
     like,
     measure,
     on_gpu,
-    paint_rows,
     require_memory,
     to_gpu,
     to_host,
 )
 
+from .edited import with_removed_objects
+from .fitting import is_segmented
 from .memo import Memo, checksum
 from .preparing import smoothed, without_background
 from .recipe import Recipe
-from .result import Found, Result, filtered, kept_rows
+from .result import Found, Result, filtered
 from .source import Source
 from .space import Space
 from .splitting import splitting
 from .steps import Progress, Steps
-from .threshold import AUTOMATIC, LOCAL, Histogram, LocalRule, automatic
+from .threshold import AUTOMATIC, LOCAL, Histogram, LocalRule, as_limit, automatic
 from .tools.filters import Filter
 from .tools.masks import compare
 
@@ -85,8 +86,7 @@ class Analysis:
         others: Mapping[str, Source] | None = None,
         memo: Memo | None = None,
     ) -> None:
-        if recipe.segmented is not None:
-            source = source._replace(segmented=recipe.segmented)
+        source = source._replace(segmented=is_segmented(source, recipe))
         self.source, self.recipe, self.others = source, recipe, dict(others or {})
         self.memo, self._shares_memo = memo or Memo(), memo is not None
         self.space: Space
@@ -101,14 +101,14 @@ class Analysis:
         self.source = self.source._replace(pixels=accept(self.source.pixels, "source"))
         self.space = Space.of(self.source, recipe)
         connectivity_steps(recipe.connectivity, len(self.space.axes))
-        measures_intensity = bool(self.others) or not self.source.segmented
+        measures_intensity = bool(self.others) or self._has_intensities
         chosen_properties(recipe.properties, len(self.space.axes), intensity=measures_intensity)
         if isinstance(self.source.pixels, np.ndarray):
             require_memory(
                 math.prod(self.space.shape) * _BYTES_PER_PIXEL, "Analysing", self.space.shape
             )
         space, content = self.space, self._shares_memo and checksum(self.source)
-        self._source_key = (content, space.axes, space.steps, space.channel_axis)
+        self._source_key = (content, space.axes, space.steps, space.channel_axis, space.letters)
 
     def _read_others(self) -> None:
         """Apart from `read`, since only measuring needs them."""
@@ -116,15 +116,30 @@ class Analysis:
             name: each._replace(pixels=accept(each.pixels, f"intensity {name!r}"))
             for name, each in self.others.items()
         }
+        if self._measures_source:
+            split = [accept(each, "a channel") for each in self.source.split]
+            split = split if self.source.is_lazy else list(map(to_host, split))
+            self.source = self.source._replace(split=tuple(split))
 
     def inputs_key(self, step: str) -> object:
         """Load the images that `step` depends on, and return what stands for them in the memo."""
         if step != "found":
             return self._source_key
         self._read_others()
-        return self._source_key, [
-            (name, self._shares_memo and checksum(each)) for name, each in self.others.items()
-        ]
+        channels = map(Source, self.source.split * self._measures_source)
+        images = [*self.others.items(), *zip(self.source.channels or (), channels, strict=False)]
+        sums = [(name, self._shares_memo and checksum(each)) for name, each in images]
+        return self._source_key, self.source.channels, sums
+
+    @property
+    def _has_intensities(self) -> bool:
+        """A batch's recipe may ask for them, and then meet a file that is judged a mask."""
+        return not self.source.segmented or (self.source.is_judged and not self.others)
+
+    @property
+    def _measures_source(self) -> bool:
+        is_asked = bool(self.others) or not {*self.recipe.properties}.isdisjoint(NEED_INTENSITY)
+        return is_asked and self._has_intensities
 
     @property
     def is_thresholded(self) -> bool:
@@ -182,9 +197,11 @@ class Analysis:
         """For a Labels source with several ids, those ids."""
         image, level, recipe = (yield from self.grey()), (yield from self.level()), self.recipe
         if not self.is_thresholded:
+            image = _as_integers(image) if image.dtype.kind == "f" else image
             return image != 0 if self.source.segmented and _has_one_id(image) else image
         if level is not None:
             yield Progress("Thresholding", 0.3)
+            level = as_limit(level, image.dtype) if recipe.threshold in AUTOMATIC else level
             return compare(image, "≤" if self._is_dark else ">", level)
         histogram = yield from self.histogram()
         yield Progress("Thresholding", 0.3)
@@ -232,7 +249,7 @@ class Analysis:
 
     def _measured(self, labels: Array, level: float | None) -> Found:
         recipe, space, sources = self.recipe, self.space, self.others
-        if not self.source.segmented and (sources or {*recipe.properties} & {*NEED_INTENSITY}):
+        if self._measures_source:
             sources = {"": self.source} | sources
         table = measure(
             labels,
@@ -258,20 +275,10 @@ class Analysis:
         yield from self.read()
         yield Progress("Measuring", 0.5)
         self._read_others()
-        everything, before = labels.copy(), earlier.found
-        if earlier.table.n_rows < before.table.n_rows:
-            hidden = ~kept_rows(before, earlier.recipe)
-            reused = np.isin(
-                before.table["label"], measure(labels, properties=(), **self._where)["label"]
-            )
-            hidden &= ~reused | np.isin(before.table["label"], earlier.table["label"])
-            ids = before.table["label"].astype(labels.dtype) * hidden
-            everything = np.where(
-                labels, labels, paint_rows(to_host(before.labels), ids, before.space.axes, "cpu")
-            )
+        everything, deleted = with_removed_objects(labels, earlier, self.recipe.deleted)
         found = self._measured(everything, None)
         recipe = self.recipe.replace(
-            deleted_from=found.fingerprint if self.recipe.deleted else None
+            deleted=deleted, deleted_from=found.fingerprint if deleted else None
         )
         result = filtered(found, recipe, copy=False)
         return (
@@ -284,6 +291,14 @@ class Analysis:
 def _is_drawn_in_alpha(source: Source) -> bool:
     has_alpha = source.rgb and source.pixels.shape[-1] == 4
     return has_alpha and len(Histogram.of(source.pixels[..., 3]).counts) > 1
+
+
+def _as_integers(ids: Array) -> Array:
+    """Fiji saves large ids as floats. NaN is background."""
+    ids = np.where(ids == ids, ids, 0)
+    if bool((ids % 1).any()):
+        raise ValueError("the image is taken as labels, but its values are not whole numbers")
+    return ids.astype(np.int32 if float(abs(ids).max() if ids.size else 0) < 2**31 else np.int64)
 
 
 def _has_one_id(labels: Array) -> bool:

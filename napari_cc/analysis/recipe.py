@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,13 +28,16 @@ from napari_cc_kernels import (
     unit_name,
 )
 
-from .files import recipe_file
+from ..io import recipe_file
 from .threshold import AUTOMATIC, LOCAL
 
 #: Radii and the like, in pixels. More is a mistake, and would run for hours.
 MOST_PIXELS = 1000
 
-Range = tuple[float | None, float | None]
+#: Columns spell the unit µm as um. Those of intensities end in a channel's name, and have no unit.
+_MICRO = r"(?<=_)[\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}](?=[a-z]+\d?$)"
+
+type Range = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -45,15 +49,19 @@ class Recipe:
     Parameters
     ----------
     segmented : bool, optional
-        Whether the source's values are ids. By default only those of a Labels layer are.
+        Whether the source's values are ids. By default those of a Labels layer are, and those of
+        a file that `read` takes for a mask or labels, unless `threshold` is a number or `dark`
+        is set.
     axes : int or sequence of int, optional
-        The spatial axes. By default all, except `channel_axis` and those that a layer's axis labels
-        or units mark as time or channel. An RGB layer's colour axis is not counted.
-    channel_axis, channel : int, optional
-        Find the objects in this channel, and measure intensities in all. For an RGB layer,
-        `channel` alone picks a colour in place of the luminance.
+        The spatial axes. By default all, except `channel_axis`, those of length 1, and those that
+        the file or the layer marks as time or channel. The colour axis of RGB is not counted.
+    channel : int or str, optional
+        Find the objects in the channel of this number or name, and measure intensities in all.
+        For RGB, a number picks a colour in place of the luminance.
+    channel_axis : int, optional
+        The axis of channels, where the file or the layer does not name it.
     spacing : float or sequence of float, optional
-        The pixel size, for all of `axes` or for each. By default a layer's own.
+        The pixel size, for all of `axes` or for each. By default the file's or the layer's own.
     unit : str, optional
         That of `spacing`.
     prefer_own_spacing : bool
@@ -95,12 +103,15 @@ class Recipe:
     deleted_from : str, optional
         The `fingerprint` of the objects that `deleted` was picked from. Any others are an error.
     device : {"auto", "cpu", "cuda"}
+    source_axes, source_spacing : str, sequence of float, optional
+        What the image that the recipe was saved from says of itself: a letter for each axis, and
+        its pixel size in µm. A file that says something else keeps its own axes and pixel size.
     """
 
     segmented: bool | None = None
     axes: int | Sequence[int] | None = None
     channel_axis: int | None = None
-    channel: int | None = None
+    channel: int | str | None = None
     spacing: float | Sequence[float] | None = None
     unit: str | None = None
     prefer_own_spacing: bool = False
@@ -124,6 +135,8 @@ class Recipe:
     deleted: Sequence[int | Sequence[int]] = ()
     deleted_from: str | None = None
     device: str = "auto"
+    source_axes: str | None = field(default=None, compare=False)
+    source_spacing: Sequence[float] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         for each in dataclasses.fields(self):
@@ -138,8 +151,8 @@ class Recipe:
 
     def changes(self) -> dict[str, Any]:
         """The settings that differ from the defaults."""
-        defaults = vars(Recipe())
-        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+        defaults, names = vars(Recipe()), (f.name for f in dataclasses.fields(self) if f.compare)
+        return {name: vars(self)[name] for name in names if vars(self)[name] != defaults[name]}
 
     def replace(self, **settings: Any) -> "Recipe":
         """Return a copy with other settings."""
@@ -192,6 +205,8 @@ def _axis(name: str, value: Any) -> int:
 
 
 def _spacing(name: str, value: Any) -> float | tuple[float, ...]:
+    if isinstance(value, str):
+        raise TypeError(f"{name} must be a number or a list of numbers, got the text {value!r}")
     steps = per_axis(name, value, len(as_tuple(value)), zero=False)
     return tuple(steps) if np.iterable(value) else steps[0]
 
@@ -206,6 +221,16 @@ def _text(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be text, got {value!r}")
     return str(value)
+
+
+def _borders(name: str, value: Any) -> tuple[int, ...]:
+    """A bare 0 or 1 is more likely meant as "off" or "on" than as an axis."""
+    if not np.iterable(value) and value in (0, 1):
+        raise TypeError(
+            f"{name} must be a list of axes, such as [-2, -1] for y and x or [] for none, "
+            f"got {value!r}"
+        )
+    return _each(_axis)(name, value)
 
 
 def _each(check: Callable[[str, Any], Any]) -> Callable[[str, Any], tuple[Any, ...]]:
@@ -235,7 +260,10 @@ def _ranges(name: str, value: Any) -> dict[str, Range]:
         )
         if low is not None and high is not None and low > high:
             raise ValueError(f"{what} must have its low end first, got {ends!r}")
-        ranges[column] = (low, high)
+        spelt = column if column.startswith("intensity") else re.sub(_MICRO, "u", column)
+        if spelt in ranges:
+            raise ValueError(f"{name} must name each column once, got {spelt!r} twice")
+        ranges[spelt] = (low, high)
     return ranges
 
 
@@ -243,7 +271,7 @@ def _ranges(name: str, value: Any) -> dict[str, Range]:
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "axes": lambda name, value: axis_numbers(value),
     "channel_axis": _axis,
-    "channel": count,
+    "channel": lambda name, value: (_text if isinstance(value, str) else count)(name, value),
     "spacing": _spacing,
     "unit": lambda name, value: unit_name(value),
     **dict.fromkeys(["smoothing", "background", "opening", "closing", "split"], _length),
@@ -255,9 +283,11 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "connectivity": _connectivity,
     "properties": lambda name, value: tuple(filter(property_names(value).__contains__, PROPERTIES)),
     "intensity_layers": _each(_text),
-    "exclude_borders": _each(_axis),
+    "exclude_borders": _borders,
     "ranges": _ranges,
     "deleted": _each(_object),
     "deleted_from": _text,
     "device": lambda name, value: choice(name, value, DEVICES),
+    "source_axes": _text,
+    "source_spacing": _each(finite),
 }

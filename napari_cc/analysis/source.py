@@ -8,6 +8,8 @@ import numpy as np
 
 from napari_cc_kernels import Array, Region, is_lazy, on_gpu
 
+from ..io.image_file import ImageFile
+
 #: Pixels that stay in the cache, and that fill a GPU.
 _BLOCK, _GPU_BLOCK = 2**17, 2**26
 
@@ -17,6 +19,24 @@ class Source(NamedTuple):
     rgb: bool = False  # the last axis is colour
     segmented: bool = False  # the values are ids
     axes: tuple[int, ...] | None = None  # those that could be spatial
+    #: What the file or the layer calls each axis but the colour's: T, C, Z, Y, X, P or UNNAMED.
+    letters: str = ""
+    channels: tuple[str, ...] | None = None
+    #: Every channel's pixels, if `pixels` is one of them because napari has split them into layers.
+    split: tuple[Array, ...] = ()
+    #: `segmented` is a judgement of a file's values, which the recipe's threshold can overrule.
+    is_judged: bool = False
+
+    @classmethod
+    def of(cls, image: ImageFile) -> "Source":
+        letters = image.stated_axes.removesuffix("S")
+        axes = tuple(axis for axis, letter in enumerate(image.axes) if letter in "ZYX")
+        rgb, segmented = "S" in image.axes, image.kind != "intensity"
+        return cls(image.data, rgb, segmented, axes, letters, image.channels, is_judged=True)
+
+    @property
+    def channel_axis(self) -> int | None:
+        return self.letters.index("C") if "C" in self.letters else None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -30,6 +50,10 @@ class Source(NamedTuple):
     def part(self, region: Region) -> "Source":
         """Load a region, which may wrap around, and nothing else of a lazy image."""
         return self._replace(pixels=_wrapped(self.pixels, region))
+
+
+def as_source(image: Array | ImageFile) -> Source:
+    return Source.of(image) if isinstance(image, ImageFile) else Source(image)
 
 
 def _wrapped(pixels: Array, region: Region) -> np.ndarray:

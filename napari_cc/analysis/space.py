@@ -1,13 +1,14 @@
 """What a recipe makes of a source's axes: space, the channel, and the pixel size."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from napari_cc_kernels import Array, footprint, per_axis, spatial_axes
 
+from ..io.scene import UNNAMED
 from .recipe import Recipe
 from .source import Source
 from .threshold import luminance
@@ -22,13 +23,14 @@ class Space(NamedTuple):
     axes: tuple[int, ...]  # ascending
     spacing: tuple[float, ...] | None
     channel_axis: int | None  # among the source's axes
+    letters: str  # one of TCZYX for each axis
 
     @classmethod
     def of(cls, source: Source, recipe: Recipe) -> "Space":
         ndim, channel_axis = len(source.shape), None
         if recipe.channel_axis is not None:
             [channel_axis] = spatial_axes(recipe.channel_axis, ndim, "channel_axis")
-        _check_channel(source, recipe.channel, channel_axis)
+        channel_number(source, recipe.channel, channel_axis)
         axes = chosen_axes(source, recipe)
         if channel_axis in axes:
             raise ValueError(f"axes must leave out channel_axis {channel_axis}, got {recipe.axes}")
@@ -38,7 +40,8 @@ class Space(NamedTuple):
             spacing = tuple(steps[axis] for axis in sorted(axes))
         kept = [axis for axis in range(ndim) if axis != channel_axis]
         shape = tuple(source.shape[axis] for axis in kept)
-        space = cls(shape, tuple(map(kept.index, sorted(axes))), spacing, channel_axis)
+        letters = "".join(letters_for(source, axes, channel_axis)[axis] for axis in kept)
+        space = cls(shape, tuple(map(kept.index, sorted(axes))), spacing, channel_axis, letters)
         space.borders(recipe)
         return space
 
@@ -76,6 +79,11 @@ class Space(NamedTuple):
         spacing = self.spacing or (1.0,) * len(self.axes)
         return tuple(float(f"{step / min(spacing):.12g}") for step in spacing)
 
+    @property
+    def steps_by_letter(self) -> dict[str, float]:
+        """The pixel size, if there is one."""
+        return dict(zip((self.letters[a] for a in self.axes), self.spacing or (), strict=False))
+
     def ball(self, radius: float, ndim: int = 3) -> tuple[np.ndarray, tuple[int, ...]]:
         """A round footprint on the last `ndim` spatial axes, and those axes."""
         steps, axes = self.steps[-ndim:], self.axes[-ndim:]
@@ -83,11 +91,11 @@ class Space(NamedTuple):
             raise ValueError(f"a radius of {radius} pixels is too large in {len(axes)}D")
         return footprint("ball", radius, ndim=len(axes), spacing=steps), axes
 
-    def segmented_channel(self, source: Source, channel: int | None) -> Array:
-        pixels = source.pixels
+    def segmented_channel(self, source: Source, name: int | str | None) -> Array:
+        pixels, channel = source.pixels, channel_number(source, name, self.channel_axis)
         if self.channel_axis is not None:
             pixels = pixels[(slice(None),) * self.channel_axis + (channel,)]
-        elif source.rgb and channel is not None:
+        elif source.rgb and channel is not None and not source.split:
             return pixels[..., channel]
         return luminance(pixels) if source.rgb else pixels
 
@@ -96,14 +104,19 @@ class Space(NamedTuple):
         images: dict[str, Array] = {}
         for name, source in sources.items():
             pixels = source.pixels[..., :3] if source.rgb else source.pixels
-            parts, shape = {name: pixels}, source.shape
-            if len(shape) == len(self.shape) + 1:
-                axis = self.channel_axis or 0
-                channels = enumerate(np.moveaxis(pixels, axis, 0))
+            parts, shape, channels = {name: pixels}, source.shape, source.split
+            axis = source.channel_axis
+            if len(shape) == len(self.shape) + 1 and (axis is None or not name):
+                axis = self.channel_axis if self.channel_axis is not None else axis or 0
+            if axis is not None and (len(shape) > len(self.shape) or "C" not in self.letters):
+                channels, shape = np.moveaxis(pixels, axis, 0), shape[:axis] + shape[axis + 1 :]
+            if len(channels):
+                is_named = source.channels and len(source.channels) == len(channels)
+                suffixes = source.channels if is_named else range(len(channels))
                 parts = {
-                    f"{name}-{number}" if name else str(number): each for number, each in channels
+                    f"{name}-{suffix}" if name else str(suffix): each
+                    for suffix, each in zip(suffixes or (), channels, strict=True)
                 }
-                shape = shape[:axis] + shape[axis + 1 :]
             if shape != self.shape[-len(shape) :]:
                 raise ValueError(
                     f"intensity {name!r} must have the labels' shape {self.shape}, perhaps with an "
@@ -121,8 +134,8 @@ def chosen_axes(source: Source, recipe: Recipe) -> tuple[int, ...]:
         return spatial_axes(recipe.axes, ndim)
     channel_axis = None if recipe.channel_axis is None else recipe.channel_axis % ndim
     offered = range(ndim) if source.axes is None else source.axes
-    axes = tuple(axis for axis in offered if axis != channel_axis)
-    if source.axes is not None and len(axes) < 2:
+    axes = without_thin([axis for axis in offered if axis != channel_axis], source.shape)
+    if source.axes is not None and len(axes) < min(ndim, 2):
         raise ValueError(
             "axes is needed: by its axis labels and units, this layer has fewer than two spatial "
             "axes. Pass Recipe(axes=...) to say which they are."
@@ -130,11 +143,37 @@ def chosen_axes(source: Source, recipe: Recipe) -> tuple[int, ...]:
     return spatial_axes(axes if 0 < len(axes) <= 3 else None, ndim)
 
 
-def _check_channel(source: Source, channel: int | None, axis: int | None) -> None:
+def without_thin(axes: Sequence[int], shape: Sequence[int]) -> tuple[int, ...]:
+    """A stack of one plane is that plane."""
+    thick = tuple(axis for axis in axes if shape[axis] != 1)
+    return thick if len(thick) >= 2 else tuple(axes)
+
+
+def letters_for(source: Source, axes: Sequence[int], channel_axis: int | None) -> str:
+    """What each of the source's axes is taken for. Several axes of frames may share a T."""
+    stated = source.letters or UNNAMED * len(source.shape)
+    letters = ["C" if a == channel_axis or stated[a] == "C" else "T" for a in range(len(stated))]
+    if "Z" in stated and len(axes) < 3:
+        letters[stated.index("Z")] = "Z"
+    own = [stated[axis] for axis in sorted(axes)]
+    is_stated = len({*own} & {*"ZYX"}) == len(axes)
+    for axis, letter in zip(sorted(axes), own if is_stated else "ZYX"[-len(axes) :], strict=True):
+        letters[axis] = letter
+    return "".join(letters)
+
+
+def channel_number(source: Source, channel: int | str | None, axis: int | None) -> int | None:
     if axis is None and channel is None:
-        return
-    if axis is None and not source.rgb:
+        return None
+    if isinstance(channel, str):
+        if channel not in (source.channels or ()):
+            named = ", ".join(map(repr, source.channels or ()))
+            takes = f"one of {named}" if named else "a number, as this image names no channels"
+            raise ValueError(f"channel must be {takes}, got {channel!r}")
+        return (source.channels or ()).index(channel)
+    if axis is None and not (source.rgb or source.split):
         raise ValueError(f"channel needs a channel_axis or an RGB layer, got channel={channel}")
-    channels = 3 if axis is None else source.shape[axis]
+    channels = (len(source.split) or 3) if axis is None else source.shape[axis]
     if channel is None or channel >= channels:
         raise ValueError(f"channel must be from 0 to {channels - 1}, got {channel}")
+    return channel

@@ -17,9 +17,11 @@ def one_step[Outcome](name: str, work: Callable[[], Outcome]) -> Steps[Outcome]:
     return work()
 
 
-def finish[Outcome](steps: Steps[Outcome]) -> Outcome:
-    """Run all the steps."""
+def finish[Outcome](steps: Steps[Outcome], between: Callable[[], None] | None = None) -> Outcome:
+    """Run all the steps. `between` may raise, to stop them."""
     while True:
+        if between is not None:
+            between()
         try:
             next(steps)
         except StopIteration as stop:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from skimage import filters
 
 import napari_cc_kernels as kernels
@@ -28,27 +29,52 @@ LOCAL = ("local_mean", "niblack", "sauvola")
 
 #: Rec. 709, as in scikit-image. Green's weight is the rest.
 _RED, _BLUE = 0.2125, 0.0721
+#: Li's iteration settles within tens of steps, unless rounding makes it go round in a circle.
+_MOST_LI_STEPS = 1000
 
 
-def luminance(colour: Array) -> Array:
+def is_whole(image: Array) -> bool:
+    """Whether its finite values are whole numbers. They then give the same result in any dtype."""
+    if image.dtype.kind != "f":
+        return True
+    if is_lazy(image):
+        is_first_whole = is_whole(to_host(image.blocks[(0,) * image.ndim]))
+        return is_first_whole and all(kernels.gather_chunks(_is_block_whole, image))
+    return not any((np.floor(part) < part).any() for part in blocks(image, image.shape))
+
+
+def _is_block_whole(around: object, block: Array) -> bool:
+    return is_whole(block)
+
+
+def luminance(colour: Array, rounded: bool | None = None) -> Array:
     """The brightness of an RGB(A) image, in its own value range. Alpha is ignored.
 
-    A grey image stored as RGB gives exactly its grey values.
+    A grey image stored as RGB gives exactly its grey values. Whole numbers give whole numbers.
     """
+    rounded = is_whole(colour[..., :3]) if rounded is None else rounded
     if is_lazy(colour):
         whole = colour.rechunk({-1: -1})
-        return whole.map_blocks(luminance, drop_axis=-1, dtype=colour.dtype)
+        return whole.map_blocks(luminance, rounded, drop_axis=-1, dtype=colour.dtype)
     grey = colour[..., 1].copy()
-    exact = np.result_type(colour.dtype, np.float32)
     for part, out in zip(blocks(colour, grey.shape), blocks(grey, grey.shape), strict=True):
-        red, green, blue = (part[..., channel].astype(exact) for channel in range(3))
-        shift = _RED * (red - green) + _BLUE * (blue - green)
-        out[...] = green + shift if grey.dtype.kind == "f" else np.rint(green + shift)
+        if not rounded:
+            out[...] = _weighted(part, np.result_type(part.dtype, np.float32))
+            continue
+        values = _weighted(part, np.float32)
+        if part.itemsize > 2:  # small values get the arithmetic that they would in 16 bits
+            values = np.where(abs(values) < 2**16, values, _weighted(part, np.float64))
+        out[...] = np.rint(values)
     return grey
 
 
+def _weighted(colour: Array, dtype: DTypeLike) -> Array:
+    red, green, blue = (colour[..., channel].astype(dtype) for channel in range(3))
+    return green + (_RED * (red - green) + _BLUE * (blue - green))
+
+
 class Histogram(NamedTuple):
-    """Of an image's finite values, in the bins that scikit-image uses."""
+    """Of an image's finite values: a bin for each whole number, or else 256, as in scikit-image."""
 
     counts: np.ndarray  # at most one bin if the image has no contrast
     low: Any
@@ -64,8 +90,13 @@ class Histogram(NamedTuple):
         low, high = min(bounds), max(bounds)
         if low == high:
             return cls(np.ones(1, int), low, high)
-        count = partial(bin_counts, low=low, high=high)
-        return cls(kernels.sum_chunks(count, image) if lazy else count(image), low, high)
+        if isinstance(low, float) and max(-low, high) <= 2**53 and is_whole(image):
+            low, high = int(low), int(high)
+        count = partial(_counts, low=low, high=high)
+        counts = kernels.sum_chunks(count, image) if lazy else count(image)
+        if not (counts[0] and counts[-1]):
+            raise ValueError("the image changed while it was being analysed: pass a copy")
+        return cls(counts, low, high)
 
     def threshold_at(self, last_background_bin: int) -> float:
         low, high = self.low, self.high
@@ -73,6 +104,12 @@ class Histogram(NamedTuple):
             return low + (last_background_bin + 1) * bin_width(low, high) - 1
         middle = (last_background_bin + 0.5) / FLOAT_BINS
         return min(2 * (low / 2 + (high / 2 - low / 2) * middle), math.nextafter(high, low))
+
+
+def _counts(image: Array, low: Any, high: Any) -> np.ndarray:
+    if isinstance(low, int) and image.dtype.kind == "f":
+        image = image[np.isfinite(image)].astype("i4" if max(-low, high) < 2**31 else "i8")
+    return bin_counts(image, low, high)
 
 
 def _range_of_block(around: object, block: Array) -> tuple[Any, ...]:
@@ -84,18 +121,22 @@ def automatic(image: Array, method: str, histogram: Histogram, *, dark: bool = F
     counts = histogram.counts
     if len(counts) < 2:
         return -math.inf if dark else histogram.high
-    choose = getattr(filters, f"threshold_{method}")
-    if method in ("li", "mean") and image.dtype.kind == "f":
+    if method in ("li", "mean") and isinstance(histogram.low, float):
         if is_lazy(image):
             raise ValueError(
                 f"the {method} threshold of float or smoothed pixels needs all of them at once, so "
                 "it cannot be exact on chunks: choose another method, or give a number"
             )
-        values = np.concatenate([to_host(part) for part in _finite_values(image)])
-        return float(choose(values.astype(np.result_type(values.dtype, "f4"), copy=False)))
-    own = {"li": _li, "mean": _mean, "triangle": _triangle}.get(method)
-    last = own(counts) if own else choose(hist=(counts, np.arange(len(counts))))
-    return histogram.threshold_at(int(last))
+        finite = np.concatenate([to_host(part) for part in _finite_values(image)])
+        if method == "mean":
+            return float(finite.mean(dtype=float))
+        values, counts = np.unique(finite, return_counts=True)
+        return histogram.low + _li(counts, values.astype(float) - histogram.low)
+    if own := {"li": _li, "mean": _mean, "triangle": _triangle}.get(method):
+        last = own(counts)
+    else:
+        last = getattr(filters, f"threshold_{method}")(hist=(counts, np.arange(len(counts))))
+    return histogram.threshold_at(min(int(last), len(counts) - 2))  # the brightest is foreground
 
 
 # scikit-image takes no histogram for these three.
@@ -105,19 +146,23 @@ def _mean(counts: np.ndarray) -> float:
     return float(np.average(np.arange(len(counts)), weights=counts))
 
 
-def _li(counts: np.ndarray) -> float:
-    """Li and Tam's iteration for the least cross entropy."""
-    level, last = _mean(counts), -math.inf
-    while abs(level - last) > 0.5:
-        last, cut = level, int(level) + 1
-        below, above = _mean(counts[:cut]), cut + _mean(counts[cut:])
+def _li(counts: np.ndarray, values: np.ndarray | None = None) -> float:
+    """Li and Tam's iteration for the least cross entropy. `values` ascend from 0."""
+    values = np.arange(len(counts), dtype=float) if values is None else values
+    sizes, sums = counts.cumsum(), (counts * values).cumsum()
+    level, tolerance = sums[-1] / sizes[-1], np.diff(values).min() / 2
+    for _ in range(_MOST_LI_STEPS):
+        cut = min(np.searchsorted(values, level, "right"), len(values) - 1) - 1
+        below, above = sums[cut] / sizes[cut], (sums[-1] - sums[cut]) / (sizes[-1] - sizes[cut])
         if below == 0:
             break
-        level = (above - below) / math.log(above / below)
-    return level
+        last, level = level, (above - below) / math.log(above / below)
+        if abs(level - last) <= tolerance:
+            break
+    return float(level)
 
 
-def _triangle(counts: np.ndarray) -> int:
+def _triangle(counts: np.ndarray) -> float:
     """Zack's: the bin farthest below the line from the peak to the far end."""
     peak, last = int(counts.argmax()), len(counts) - 1
     is_flipped = peak < last - peak
@@ -133,6 +178,13 @@ def _finite_values(image: Array) -> Iterator[Array]:
         values = block[np.isfinite(block)] if block.dtype.kind == "f" else block.ravel()
         if values.size:
             yield values
+
+
+def as_limit(level: float, dtype: np.dtype) -> float:
+    """The same pixels exceed this as exceed `level`, but `dtype` cannot round it up."""
+    if dtype != np.float32 or (rounded := float(np.float32(level))) <= level:
+        return level
+    return float(np.nextafter(np.float32(rounded), -np.float32(np.inf)))
 
 
 class LocalRule(NamedTuple):

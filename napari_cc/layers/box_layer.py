@@ -58,7 +58,7 @@ class BoxLayer:
         self._coverage = self._warning = self._suffix = ""
         self._edge_width = 1.0
         options = {"name": name, "opacity": 1, "metadata": {DISPLAY_ONLY: True}}
-        self.layer = Shapes(ndim=ndim, **options, **placement)
+        self.layer = Shapes(ndim=ndim, **placement | options)
         viewer.add_layer(self.layer)
         dims, camera = viewer.dims.events, viewer.scene.camera.events
         self._connections = [(getattr(dims, event), self._draw) for event in _VIEW_EVENTS]

@@ -56,8 +56,7 @@ class ValueLayer:
                 contrast_limits=values.limits,
                 blending="translucent_no_depth",
                 interpolation3d="nearest",
-                metadata={DISPLAY_ONLY: True},
-                **outputs.placement,
+                **outputs.placement | {"metadata": {DISPLAY_ONLY: True}},
             )
             insert_unselected(self._viewer, layers.index(outputs.labels) + 1, self.layer)
         layer: Image = self.layer

@@ -4,14 +4,23 @@ from collections.abc import Callable
 
 from napari.layers import Labels, Layer
 
+from .geometry import PLACEMENT
+from .napari_internals import undone_steps
+
 
 class EditWatcher:
-    """Calls `on_edit` when data is replaced or, in a Labels layer, painted, undone or redone."""
+    """Calls `on_edit` when data is replaced or, in a Labels layer, painted, undone or redone.
 
-    def __init__(self, layer: Layer, on_edit: Callable[[], None]) -> None:
+    With `moves`, also when the layer gets another scale, position or units.
+    """
+
+    def __init__(self, layer: Layer, on_edit: Callable[[], None], *, moves: bool = False) -> None:
         self._layer, self._on_edit = layer, on_edit
         self._connections = [(layer.events.data, self._edited)]
-        self._undone = self._undone_steps()
+        self._connections += [
+            (getattr(layer.events, name), self._edited) for name in PLACEMENT * moves
+        ]
+        self._undone = undone_steps(self._layer)
         if isinstance(layer, Labels):
             self._connections += [
                 (layer.events.paint, self._edited),
@@ -25,14 +34,10 @@ class EditWatcher:
         for event, callback in self._connections:
             event.disconnect(callback)
 
-    def _undone_steps(self) -> int:
-        # napari has no event for undo and redo: they only move a step and redraw.
-        return len(self._layer._redo_history) if isinstance(self._layer, Labels) else 0
-
     def _edited(self) -> None:
-        self._undone = self._undone_steps()
+        self._undone = undone_steps(self._layer)
         self._on_edit()
 
     def _redrawn(self) -> None:
-        if self._undone != self._undone_steps():
+        if self._undone != undone_steps(self._layer):
             self._edited()

@@ -1,16 +1,22 @@
 """Where a layer lies in the world, and how large its pixels are."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer
 
+from ..analysis.fitting import Calibration, PixelSize
+from ..io.units import length_symbol
+from .origin import origin_of
 from .source import axis_names
 
 #: Layer attributes, each with an event of the same name.
 PLACEMENT = ("scale", "translate", "rotate", "shear", "affine", "units", "axis_labels")
+#: In a result's metadata: the steps and the unit of its source's file, and its own plain scale.
+_INHERITED = "napari-cc: pixel size"
 #: So far out that a translation costs a direction no digits.
 _FAR = 2.0**50
 
@@ -23,7 +29,10 @@ def placement_of(source: Layer | None, origin: Sequence[float] | None = None) ->
     placement["axis_labels"] = axis_names(source) or source.axis_labels  # perhaps its file's
     if origin is not None:
         placement["translate"] = source.affine.inverse(source.data_to_world(origin))
-    return placement | {"affine": source.affine.affine_matrix.copy()}
+    return placement | {
+        "affine": source.affine.affine_matrix.copy(),
+        "metadata": _inherited(source, 1),
+    }
 
 
 def placement_across(source: Layer | None, axis: int | None) -> dict[str, Any]:
@@ -36,12 +45,15 @@ def placement_across(source: Layer | None, axis: int | None) -> dict[str, Any]:
 
 def stretched(source: Layer, start: np.ndarray, stretch: np.ndarray) -> dict[str, Any]:
     """Put a layer on `source` from its pixel `start`, with pixels `stretch` times as large."""
-    return placement_of(source, start + (stretch - 1) / 2) | {"scale": source.scale * stretch}
+    placement = placement_of(source, start + (stretch - 1) / 2)
+    return placement | {"scale": source.scale * stretch, "metadata": _inherited(source, stretch)}
 
 
 def place(output: Layer, placement: dict[str, Any]) -> None:
     for name, value in placement.items():
-        if not np.array_equal(getattr(output, name), value):  # each change redraws the layer
+        if name == "metadata":
+            output.metadata.update(value)
+        elif not np.array_equal(getattr(output, name), value):  # each change redraws the layer
             setattr(output, name, value)
 
 
@@ -99,25 +111,51 @@ def look_at(
     viewer.scene.camera.center = point[list(dims.displayed)].tolist()
 
 
-class PixelSize(NamedTuple):
-    spacing: tuple[float, ...]
-    unit: str | None  # None if the layer has a scale but no unit of length
-    is_square: bool = True  # False under a shear, where sizes do not follow from the spacing
+def calibration_of(layer: Layer) -> Calibration | None:
+    """The pixel size in the file of the layer, or of the one that it was made from."""
+    if (origin := origin_of(layer)) is not None:
+        return Calibration.of(origin.image, replace(origin.image, stated_axes=origin.axes).axes)
+    steps, unit, _ = layer.metadata.get(_INHERITED) or ((), "", ())
+    return Calibration(steps, unit) if len(steps) == layer.ndim else None
 
-    @property
-    def is_trivial(self) -> bool:
-        return self.unit is None and set(self.spacing) <= {1}
+
+def _unscaled(layer: Layer) -> np.ndarray:
+    """The layer's scale while the world's unit is the file's pixel, as napari opens it."""
+    *_, scale = layer.metadata.get(_INHERITED) or [()]
+    return np.array(scale if len(scale) == layer.ndim else [1.0] * layer.ndim)
+
+
+def _inherited(source: Layer, stretch: np.ndarray | float) -> dict[str, Any]:
+    """The metadata by which a layer with pixels `stretch` times as large knows their size."""
+    if (calibration := calibration_of(source)) is None:
+        return {}
+    factors = (np.ones(source.ndim) * stretch).tolist()
+    steps = (step and step * each for step, each in zip(calibration.steps, factors, strict=True))
+    return {
+        _INHERITED: (tuple(steps), calibration.unit, tuple((_unscaled(source) * stretch).tolist()))
+    }
 
 
 def pixel_size(layer: Layer, axes: Sequence[int]) -> PixelSize:
-    """The length of a step along each of `axes`, in the unit of the last."""
+    """The layer's own, or its file's if the layer has not been given another."""
     axes = [axis % layer.ndim for axis in axes]
+    own, calibration = _size_in_world(layer, axes), calibration_of(layer)
+    stated = calibration and calibration.on(axes)
+    if stated and own.unit is None and own.is_square:
+        for plain in (_unscaled(layer)[axes], stated.spacing):
+            if np.allclose(own.spacing, plain, rtol=1e-6, atol=0):
+                return stated
+    return own
+
+
+def _size_in_world(layer: Layer, axes: list[int]) -> PixelSize:
+    """The length of a step along each of `axes`, in the unit of the last."""
     units = [layer.units[axis] for axis in axes]
     steps = to_world(layer)[:-1, list(axes)]
     unit = None
-    if units and all(each.is_compatible_with("m") for each in units):
+    if units and all(each.is_compatible_with("m") and str(each) != "css_pixel" for each in units):
         steps[list(axes)] *= np.array([[(1 * each).m_as(units[-1])] for each in units])
-        unit = f"{units[-1]:~}" if f"{units[-1]:~}".isalpha() else str(units[-1]).replace("_", "")
+        unit = length_symbol(str(units[-1])) or str(units[-1]).replace("_", "")
     # Rounded, so that a rotation or a change of unit leaves 0.5 as 0.5.
     lengths = np.linalg.norm(steps, axis=0)
     square = np.allclose((steps / lengths).T @ (steps / lengths), np.eye(len(axes)), atol=1e-6)

@@ -3,10 +3,11 @@
 import math
 
 from napari.components import ViewerModel
-from napari.layers import Labels, Layer
+from napari.layers import Layer
 
 from ..analysis.result import Result
 from .inputs import Inputs
+from .napari_internals import was_painted
 
 
 def script_for(viewer: ViewerModel, inputs: Inputs, result: Result) -> str:
@@ -58,8 +59,11 @@ def _intensity_check(result: Result) -> list[str]:
 def _opening(viewer: ViewerModel, layer: Layer) -> str | None:
     """Lines that load the layer again, unless it was made or changed in the viewer."""
     source = layer.source
-    painted = isinstance(layer, Labels) and len(layer._undo_history) > 0
-    if painted or source.parent or sum(each.source == source for each in viewer.layers) > 1:
+    if (
+        was_painted(layer)
+        or source.parent
+        or sum(each.source == source for each in viewer.layers) > 1
+    ):
         return None
     if source.path:
         kind = type(layer).__name__.lower()

@@ -1,15 +1,19 @@
 """What a layer says about its image: the pixels, and which axes are spatial."""
 
 import re
+from dataclasses import replace
 
+import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
 from ..analysis.source import Source
-from .stored import stored_names
+from ..io.scene import POSITION, UNNAMED
+from .origin import full_resolution, origin_of
 
 #: In the metadata of an analysis's Labels layer, the axes that it took as spatial.
 SPATIAL_AXES = "napari-cc: spatial axes"
+_NAMES = {"T": "time", "C": "channel", "Z": "z", "Y": "y", "X": "x"}
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -34,34 +38,60 @@ def read(layer: Layer, viewer: ViewerModel | None = None) -> Source:
             f"source must be an array, an Image layer or a Labels layer, "
             f"got the {type(layer).__name__} layer {layer.name!r}"
         )
-    # np.asarray of multiscale data would silently give its coarsest level.
-    pixels = layer.data[0] if layer.multiscale else layer.data
-    axes = spatial_candidates(layer, viewer)
-    rgb = isinstance(layer, Image) and layer.rgb
-    return Source(pixels, rgb, isinstance(layer, Labels), axes)
+    origin, rgb = origin_of(layer), isinstance(layer, Image) and layer.rgb
+    kind = origin and origin.kind_of(layer)
+    return Source(
+        full_resolution(layer),
+        rgb,
+        isinstance(layer, Labels) if kind is None else kind != "intensity",
+        spatial_candidates(layer, viewer),
+        axis_letters(layer, viewer),
+        origin.image.channels if origin and origin.channel is None else None,
+        is_judged=kind is not None,
+    )
+
+
+def snapshot(layer: Layer) -> Source:
+    """`read`, for a job that outlasts any painting."""
+    source = read(layer)
+    can_be_painted = isinstance(layer, Labels) and isinstance(source.pixels, np.ndarray)
+    return source._replace(pixels=source.pixels.copy()) if can_be_painted else source
+
+
+def axis_letters(layer: Layer, viewer: ViewerModel | None = None) -> str:
+    """What each axis is, as `Source.letters` has it."""
+
+    def letter(axis: int, label: str) -> str:
+        if is_time(layer, viewer, axis):
+            return "T"
+        if _CHANNEL.match(label) or _SAMPLE.match(label):
+            return "C" if _CHANNEL.match(label) else POSITION
+        return label.upper() if label.upper() in (*"ZYX",) else UNNAMED
+
+    letters = "".join(letter(*each) for each in enumerate(_labels(layer, viewer)))
+    for plane in "XY":  # the last that have no other name
+        if plane not in letters:
+            letters = plane.join(letters.rsplit(UNNAMED, 1))
+    return letters
+
+
+def axis_labels_for(letters: str) -> tuple[str, ...]:
+    return tuple(_NAMES.get(each, str(axis)) for axis, each in enumerate(letters, -len(letters)))
 
 
 def spatial_candidates(layer: Layer, viewer: ViewerModel | None = None) -> tuple[int, ...]:
     """The axes whose label and unit do not mark them as time, channel or the like."""
     if SPATIAL_AXES in layer.metadata and max(layer.metadata[SPATIAL_AXES]) < layer.ndim:
         return tuple(layer.metadata[SPATIAL_AXES])
-    labels = _labels(layer, viewer)
-    return tuple(
-        axis
-        for axis, label in enumerate(labels)
-        if not (is_time(layer, viewer, axis) or _CHANNEL.match(label) or _SAMPLE.match(label))
-    )
+    letters, origin = axis_letters(layer, viewer), origin_of(layer)
+    if origin is not None and letters == origin.axes.removesuffix("S"):
+        letters = replace(origin.image, stated_axes=letters).axes  # with `read`'s own guesses
+    return tuple(axis for axis, letter in enumerate(letters) if letter in f"ZYX{UNNAMED}")
 
 
 def is_time(layer: Layer, viewer: ViewerModel | None, axis: int) -> bool:
     timed = "[time]" in layer.units[axis].dimensionality
     return timed or bool(_TIME.match(_labels(layer, viewer)[axis]))
-
-
-def channel_candidate(layer: Layer, viewer: ViewerModel | None) -> int | None:
-    return next(
-        (a for a, label in enumerate(_labels(layer, viewer)) if _CHANNEL.match(label)), None
-    )
 
 
 def _labels(layer: Layer, viewer: ViewerModel | None) -> tuple[str, ...]:
@@ -73,7 +103,11 @@ def _labels(layer: Layer, viewer: ViewerModel | None) -> tuple[str, ...]:
 def axis_names(layer: Layer, viewer: ViewerModel | None = None) -> tuple[str, ...] | None:
     """The layer's axis labels, its file's or the viewer's, unless they are default numbers."""
     shared = () if viewer is None else viewer.dims.axis_labels
-    for labels in (layer.axis_labels, stored_names(layer) or (), shared):
+    origin = origin_of(layer)
+    letters = origin.axes.removesuffix("S") if origin else ""
+    # A file that names no more than its plane leaves the word to the viewer.
+    stored = axis_labels_for(letters) if {*letters} - {*"YX", UNNAMED} else ()
+    for labels in (layer.axis_labels, stored, shared):
         names = tuple(str(label).strip() for label in labels[-layer.ndim :])
         if len(names) == layer.ndim and not all(name.lstrip("-").isdigit() for name in names):
             return names

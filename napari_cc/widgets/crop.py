@@ -7,12 +7,13 @@ import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, PushButton, SpinBox
 from napari.layers import Image, Labels, Layer, Shapes
 
-from ..analysis.files.export import file_stem
 from ..analysis.source import Source
+from ..analysis.space import letters_for
 from ..analysis.steps import Progress, Steps
 from ..analysis.tools import crops
 from ..analysis.tools.crops import Cutouts, Cutting
 from ..analysis.tools.gallery import Gallery, gallery_of
+from ..io.names import file_stem
 from ..layers import cutouts as placing
 from ..layers.drawn import patches_of
 from ..layers.geometry import pixel_size, pixels_to_pixels, stretched
@@ -126,9 +127,14 @@ class CropPanel(Panel):
         if folder := ask_for_folder(self.native, "Save the crops in"):
             paths = crops.paths_for(cutouts, folder, file_stem(layer.name))
             if may_write(self.native, paths):
-                size = pixel_size(layer, range(layer.ndim)[-2:])
-                steps = crops.saving(cutouts, paths, size.spacing, size.unit)
-                self.runner.worker.start(steps, self.runner.message.say)
+                source = read(layer, self.viewer)
+                axes = (source.axes or ())[-3:] or (layer.ndim - 1,)
+                size, letters = pixel_size(layer, axes), letters_for(source, axes, None)
+                if size.unit is None:  # a plane may have a pixel size although its stack has none
+                    axes, size = axes[-2:], pixel_size(layer, axes[-2:])
+                steps = {letters[a]: step for a, step in zip(axes, size.spacing, strict=True)}
+                saving = crops.saving(cutouts, paths, letters, steps, size.unit)
+                self.runner.worker.write(saving, self.runner.message.say)
 
     def _on_regions(self) -> None:
         self.axes.preset(self.regions.value if isinstance(self.regions.value, Labels) else None)

@@ -12,12 +12,13 @@ from napari.layers import Image, Labels, Layer
 
 from napari_cc_kernels import Array, accept, to_host
 
-from ..analysis.files.export import file_stem
-from ..analysis.files.ome_zarr import write_ome_zarr
 from ..analysis.steps import one_step
-from ..layers.geometry import stretched, to_world
+from ..io.names import file_stem
+from ..io.units import length_symbol
+from ..io.zarr_writer import write_ome_zarr
+from ..layers.geometry import pixel_size, stretched, to_world
 from ..layers.results import Picture
-from ..layers.source import channel_candidate, is_time, read
+from ..layers.source import is_time, read, snapshot
 from .parts.axes import AxesControl
 from .parts.dialogs import ask_for_file
 from .parts.forms import Form, Message, row
@@ -46,27 +47,34 @@ class LargeDataPanel(Panel):
         self._on_layer()
 
     def run(self) -> None:
-        self.attempt(self._save)
+        self.runner.attempt(self._save)
 
     def _save(self) -> None:
+        self.open_as_stored()
         layer, axes = chosen(self.layer), self.axes.checked()
-        matrix, source = to_world(layer), read(layer)
+        matrix, source = to_world(layer), snapshot(layer)
         steps = np.diag(matrix)[:-1]
         if not np.allclose(
             matrix[:-1, :-1], np.diag(np.abs(steps)), rtol=0, atol=1e-9 * np.abs(steps).min()
         ):
             raise ValueError("OME-Zarr cannot hold this layer's rotation, shear or flip.")
         others = [axis for axis in range(layer.ndim) if axis not in axes]
-        channel = channel_candidate(layer, self.viewer)
+        channel = read(layer, self.viewer).channel_axis
         if channel is None and len(others) > 1:
             channel = next((a for a in others[::-1] if not is_time(layer, self.viewer, a)), None)
+        origin, units = matrix[:-1, -1].copy(), list(map(str, layer.units))
+        size, steps = pixel_size(layer, axes), steps.copy()
+        if size.unit and not any(map(length_symbol, units)):  # only its file knows the pixel size
+            for axis, step in zip(axes, size.spacing, strict=True):
+                origin[axis] *= step / steps[axis]
+                steps[axis], units[axis] = step, size.unit
         colour = [1.0] * source.rgb
         write = partial(
             write_ome_zarr,
             labels=source.segmented,
             scale=[*steps, *colour],
-            translate=[*matrix[:-1, -1], *np.zeros(len(colour))],
-            units=[*map(str, layer.units), *[None] * source.rgb],
+            translate=[*origin, *np.zeros(len(colour))],
+            units=[*units, *[None] * source.rgb],
             axes=axes,
             channel_axis=-1 if source.rgb else channel if channel in others else None,
         )
@@ -74,9 +82,7 @@ class LargeDataPanel(Panel):
         path: Path | None = ask_for_file(self.native, "Save as OME-Zarr", name, replaces=False)
         if path is not None:
             writing = one_step("Writing", partial(write, source.pixels, path))
-            self.start(
-                lambda: Job([layer], writing, lambda _: self.runner.message.say(f"Saved {path}"))
-            )
+            self.runner.worker.write(writing, lambda _: self.runner.message.say(f"Saved {path}"))
 
     def _taking(self, *, load: bool) -> Job:
         layer, level = chosen(self.layer), self.level.value

@@ -91,7 +91,7 @@ def test_the_steps_equal_those_of_scipy_and_scikit_image():
 @pytest.mark.parametrize("method", ["li", "yen", "triangle", "isodata", "mean"])
 @pytest.mark.parametrize("dtype", ["u1", "i4", "f4"])
 def test_automatic_thresholds(method, dtype):
-    image = COINS.astype(dtype)
+    image = COINS.astype(dtype) if np.dtype(dtype).kind != "f" else COINS.astype(dtype) / 256
     level = getattr(skimage.filters, f"threshold_{method}")(image)
     labels = cc.analyze(image, cc.Recipe(threshold=method)).labels
     np.testing.assert_array_equal(labels > 0, image > level)
@@ -164,7 +164,7 @@ def test_filters_and_the_summary():
     np.testing.assert_equal(summary["mean_area"], [3, np.nan, 2])
     np.testing.assert_equal(summary["area_fraction"], [3 / 36, 0, 2 / 36])
     with pytest.raises(ValueError, match="among the spatial axes"):
-        cc.analyze(movie, recipe.replace(exclude_borders=0))
+        cc.analyze(movie, recipe.replace(exclude_borders=[0]))
     with pytest.raises(ValueError, match="ranges has 'size', but the columns are label"):
         cc.analyze(movie, recipe.replace(ranges={"size": (1, 2)}))
 
@@ -187,7 +187,7 @@ def test_a_changed_setting_reruns_only_the_steps_after_it():
     assert steps() == [*everything, "Filtering"]
     assert steps(threshold=90) == [*everything[2:], "Filtering"]
     assert steps(threshold=90, properties=["extent"]) == ["Measuring", "Filtering"]
-    assert steps(threshold=90, properties=["extent"], exclude_borders=0) == ["Filtering"]
+    assert steps(threshold=90, properties=["extent"], exclude_borders=[0]) == ["Filtering"]
     image[0, 0] += 1
     assert steps()[0] == "Smoothing"
 

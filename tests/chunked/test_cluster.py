@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import napari_cc as cc
-from napari_cc_kernels.chunked.running import watching
+from napari_cc_kernels import watching
 
 IMAGE = np.random.default_rng(0).random((24, 30, 40)) < 0.2
 
@@ -32,6 +32,25 @@ def test_the_same_answer(client):
     assert table["area"].tolist() == expected[1]["area"].tolist()
     persisted = cc.label(da.from_array(IMAGE, 12).persist()).persist()
     np.testing.assert_array_equal(persisted.compute(), cc.label(IMAGE))
+
+
+def test_a_store_is_written_where_the_client_means(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # the workers stay where they started
+    cc.write_ome_zarr(cc.label(da.from_array(IMAGE, 12)), "labels.ome.zarr")
+    np.testing.assert_array_equal(cc.read("labels.ome.zarr").data, cc.label(IMAGE))
+
+
+def test_a_worker_that_cannot_see_the_destination(client, tmp_path):
+    def look_for(name):
+        from napari_cc.io import zarr_writer
+
+        zarr_writer._MARKER = name
+
+    client.run(look_for, "on another disk")
+    with pytest.raises(OSError, match=r"cannot see .* a folder that all the workers share"):
+        cc.write_ome_zarr(da.from_array(IMAGE, 12), tmp_path / "a.zarr")
+    client.run(look_for, "zarr.json")
+    assert not list(tmp_path.iterdir())
 
 
 def test_progress_and_stopping(client):

@@ -2,12 +2,14 @@ import threading
 
 import pytest
 from napari.components import ViewerModel
+from npe2 import PluginManager
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 
 @pytest.fixture
 def viewer():
+    PluginManager.instance().discover()  # the readers
     return ViewerModel()
 
 

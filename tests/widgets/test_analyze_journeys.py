@@ -34,6 +34,9 @@ IMAGES = {
 def panel(open_panel):
     panel = open_panel(AnalyzePanel)
     panel.native.resize(400, 760)
+    panel.segment.smoothing.value, panel.segment.fill_holes.value = 1, True
+    for name in ("intensity_mean", "equivalent_diameter_area", "circularity", "sphericity"):
+        panel.measure.properties[name].value = True
     return panel
 
 
@@ -114,9 +117,9 @@ def test_from_image_to_csv(
     _, labels, boxes = viewer.layers
     assert {*np.unique(labels.data)} - {0} == {*boxes.features["label"]} == {*table["label"]}
 
-    click(panel.keeping.with_crops)
+    click(panel.saving.with_crops)
     answer_dialogs(tmp_path / "out", overwrite=False)
-    press(panel, panel.keeping.export_button)
+    press(panel, panel.saving.export_button)
     assert same(tmp_path / "out.csv", table)
     assert same(tmp_path / "out-summary.csv", panel.explorer.summary.table.rows())
     np.testing.assert_array_equal(
@@ -131,7 +134,7 @@ def test_from_image_to_csv(
         == 0
     )
     assert same(tmp_path / "objects.csv", table)
-    panel.keeping.actions["Copy as Python"].trigger()
+    panel.saving.actions["Copy as Python"].trigger()
     exec(QApplication.clipboard().text(), names := {})
     assert names["result"].table == table
 
@@ -171,7 +174,7 @@ def test_cellpose_labels_are_measured_as_they_are(panel, viewer, click, press, s
     panel.tabs.setCurrentIndex(1)
     for box in panel.measure.others.values():
         click(box)
-    panel.measure.spacing.value, panel.measure.unit.value = "2", "µm"
+    panel.measure.pixel_size.fields["y"].value, panel.measure.pixel_size.unit.value = "2", "µm"
     press(panel)
     table = settled()
     assert table["label"].tolist() == [9, 70, 9, 70]
@@ -250,7 +253,7 @@ def test_a_changed_pixel_size_marks_the_figures(panel, viewer, press, settled):
     image = viewer.add_image(COINS, scale=(2, 2))
     press(panel)
     image.translate = (5, 5)
-    assert panel.keeping.export_button.enabled
+    assert panel.saving.export_button.enabled
     image.scale = (3, 3)
     assert "out of date" in panel.runner.message.value
     press(panel)
@@ -262,20 +265,20 @@ def test_every_setting_survives_loading_and_saving(
 ):
     viewer.add_image(np.zeros((2, 9, 9)))
     viewer.add_image(np.zeros((9, 9)), name="GFP")
-    recipe = cc.Recipe.load(Path(__file__).parents[1] / "analysis/recipes/version-1.json")
+    recipe = cc.Recipe.load(Path(__file__).parents[1] / "io/recipes/version-1.json")
     recipe.replace(smoothing=1 / 3).save(tmp_path / "in.json")
     monkeypatch.setattr(
         QFileDialog, "getOpenFileName", lambda *_, **__: (str(tmp_path / "in.json"), "")
     )
-    panel.keeping.actions["Load recipe…"].trigger()
+    panel.saving.actions["Load recipe…"].trigger()
     assert panel.resolved_recipe() == recipe.replace(smoothing=1 / 3, prefer_own_spacing=False)
     answer_dialogs(tmp_path / "out", overwrite=False)
-    panel.keeping.actions["Save recipe…"].trigger()
+    panel.saving.actions["Save recipe…"].trigger()
     assert cc.Recipe.load(tmp_path / "out.json") == panel.resolved_recipe().replace(
         deleted=(), deleted_from=None
     )
     (tmp_path / "in.json").write_text('{"version": 1, "blur": 1}')
-    panel.keeping.actions["Load recipe…"].trigger()
+    panel.saving.actions["Load recipe…"].trigger()
     assert "unknown setting 'blur'" in panel.runner.message.value
 
 
@@ -310,6 +313,45 @@ def test_painting_and_filters_lose_nothing(panel, viewer, press, settled):
     assert (settled().n_rows, settled()["label"][-2:].tolist()) == (count + 2, [500, 501])
 
 
+@pytest.mark.parametrize("has_frames", [False, True])
+def test_a_painted_object_may_take_the_id_of_a_deleted_one(
+    panel, viewer, press, settled, has_frames
+):
+    ids = np.zeros((2, 40, 40), "u1")
+    ids[:, 1:4, 1:4], ids[: 1 + has_frames, 6:9, 6:10] = 1, 255
+    viewer.add_labels(ids if has_frames else ids[0], axis_labels=(*"tyx",)[1 - has_frames :])
+    press(panel)
+    panel.filtering.delete([(255, 0) if has_frames else 255])
+    kept, labels = settled().n_rows, viewer.layers[1]
+    labels.brush_size = 1
+    labels.paint((0, 30, 30)[1 - has_frames :], 255)
+    painted = labels.data.copy()
+    press(panel, panel.remeasure_button)
+    assert (settled().n_rows, labels.data.tolist()) == (kept + 1, painted.tolist())
+    panel.filtering.undo()
+    table = settled()
+    assert table["area"][table["label"] == 256].tolist() == [12]
+    assert table.n_rows == kept + 2
+
+
+def test_the_recipe_of_painted_labels_keeps_the_settings(
+    panel, viewer, press, settled, answer_dialogs, tmp_path
+):
+    viewer.add_image(COINS)
+    panel.segment.opening.value = 2
+    press(panel)
+    found = settled()
+    panel.filtering.delete([1])
+    settled()
+    viewer.layers[1].paint((300, 3), 500)
+    press(panel, panel.remeasure_button)
+    answer_dialogs(tmp_path / "a", overwrite=False)
+    press(panel, panel.saving.export_button)
+    assert cc.analyze(COINS, cc.Recipe.load(tmp_path / "a-recipe.json")).table == found
+    again = cc.analyze(tmp_path / "a-labels.tif", cc.Recipe.load(tmp_path / "a-labels-recipe.json"))
+    assert again.table["area"].tolist() == settled()["area"].tolist()
+
+
 def test_a_late_filter_leaves_the_figures_out_of_date(panel, viewer, press, settled):
     image = viewer.add_image(COINS)
     press(panel)
@@ -334,9 +376,9 @@ def test_settings_come_back_with_their_layer(panel, viewer, qtbot, click, press)
     assert panel.segment.axes.axes == (1, 2)
     panel.layer.value = movie
     assert panel.recipe() == recipe
-    panel.measure.spacing.value = "1,5"
+    panel.measure.pixel_size.fields["y"].value = "1,5"
     press(panel)
-    assert panel.runner.message.value.startswith("Write 1.5")
+    assert panel.runner.message.value.endswith("such as 100 or 0.5, not '1,5'.")
 
 
 def test_a_saved_recipe_has_what_the_layer_supplied(
@@ -346,7 +388,7 @@ def test_a_saved_recipe_has_what_the_layer_supplied(
     viewer.add_labels(ids, scale=(2, 0.5, 0.5), **UM)
     press(panel)
     answer_dialogs(tmp_path / "r", overwrite=False)
-    panel.keeping.actions["Save recipe…"].trigger()
+    panel.saving.actions["Save recipe…"].trigger()
     recipe = cc.Recipe.load(tmp_path / "r.json")
     assert cc.analyze(ids, recipe).table == settled()
     assert cc.analyze(viewer.add_image(ids, scale=(3, 3, 3)), recipe).recipe.spacing == (3, 3, 3)

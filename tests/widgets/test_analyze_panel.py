@@ -16,12 +16,8 @@ COINS = skimage.data.coins()
 
 @pytest.fixture
 def panel(open_panel):
-    """With the preset's steps and measurements off."""
     panel = open_panel(AnalyzePanel)
-    panel.preview.box.value = panel.segment.fill_holes.value = False
-    panel.segment.smoothing.value = 0
-    for box in panel.measure.properties.values():
-        box.value = False
+    panel.preview.box.value = False
     return panel
 
 
@@ -163,11 +159,11 @@ def test_painting_marks_the_table_until_it_is_measured_again(panel, viewer, pres
     labels = viewer.layers["coins labels"]
     labels.paint((300, 3), 500)
     assert "out of date" in message(panel)
-    assert not panel.keeping.export_button.enabled
+    assert not panel.saving.export_button.enabled
     press(panel, panel.remeasure_button)
     assert panel.explorer.table.table.rows() == cc.measure(labels.data)
     assert panel.explorer.table.table.rows().max_label == 500
-    assert panel.keeping.export_button.enabled
+    assert panel.saving.export_button.enabled
 
 
 def test_the_table_follows_the_chosen_layer(panel, viewer, coins, press):
@@ -200,10 +196,10 @@ def test_export_asks_before_overwriting(panel, press, answer_dialogs, tmp_path):
     press(panel)
     (tmp_path / "a.csv").write_text("old")
     answer_dialogs(tmp_path / "a", overwrite=False)
-    press(panel, panel.keeping.export_button)
+    press(panel, panel.saving.export_button)
     assert (tmp_path / "a.csv").read_text() == "old"
     answer_dialogs(tmp_path / "a", overwrite=True)
-    press(panel, panel.keeping.export_button)
+    press(panel, panel.saving.export_button)
     pd.testing.assert_frame_equal(
         pd.read_csv(tmp_path / "a.csv"), cc.analyze(COINS).table.to_pandas()
     )

@@ -161,8 +161,8 @@ def test_saving(panel, viewer, press, monkeypatch, tmp_path):
     names = ["a_b-label-1-frame-1.tif", "a_b-label-2-frame-0.tif", "a_b-label-7-frame-0.tif"]
     assert sorted(path.name for path in folder.iterdir()) == names
     with tifffile.TiffFile(folder / names[0]) as file:
-        np.testing.assert_array_equal(file.asarray(), VOLUME[1:2, 0:3, 2:6])
-        assert file.pages[0].resolution == pytest.approx((20_000, 20_000))
+        np.testing.assert_array_equal(file.asarray(), VOLUME[1, 0:3, 2:6])
+        assert (file.pages[0].resolution, file.imagej_metadata["unit"]) == ((2, 2), "micron")
 
     def decline():
         question = QApplication.activeModalWidget()

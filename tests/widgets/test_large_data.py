@@ -9,9 +9,7 @@ import skimage
 import zarr
 
 import napari_cc as cc
-from napari_cc import command
-from napari_cc.analysis import viewing
-from napari_cc.analysis.files import bundle
+from napari_cc.analysis import export, viewing
 from napari_cc.widgets.analyze.panel import AnalyzePanel
 from napari_cc.widgets.integral import IntegralPanel
 from napari_cc.widgets.large_data import LargeDataPanel
@@ -42,7 +40,7 @@ def pyramid(image):
 
 
 def test_analyze(open_panel, viewer, qtbot, press, answer_dialogs, levels, monkeypatch, tmp_path):
-    monkeypatch.setattr(bundle, "_MOST_LOADED", 0)
+    monkeypatch.setattr(export, "MOST_LOADED", 0)
     viewer.add_image(pyramid(COINS), scale=(2, 2), units=("um", "um"))
     panel = open_panel(AnalyzePanel)
     press(panel)
@@ -62,7 +60,7 @@ def test_analyze(open_panel, viewer, qtbot, press, answer_dialogs, levels, monke
         == expected.table["label"][3]
     )
     answer_dialogs(tmp_path / "out", overwrite=False)
-    press(panel, panel.keeping.export_button)
+    press(panel, panel.saving.export_button)
     np.testing.assert_array_equal(
         zarr.open_array(tmp_path / "out-labels.ome.zarr/0"), expected.labels
     )
@@ -123,7 +121,7 @@ def test_time_and_channel_are_saved_as_such(open_panel, viewer, press, answer_di
     press(panel)
     stored = zarr.open_array(tmp_path / "a.zarr/0")
     assert (stored.shape, stored.metadata.dimension_names) == ((5, 2, 8, 9), (*"tcyx",))
-    assert command.main([str(tmp_path / "a.zarr"), "--out", str(tmp_path)]) == 1
+    assert cc.read(tmp_path / "a.zarr").axes == "TCYX"
 
 
 def test_choosing_a_large_stack_reads_little_of_it(open_panel, viewer, qtbot):

@@ -12,10 +12,11 @@ import numpy as np
 import pytest
 import tifffile
 from napari.layers import Labels, Shapes
-from npe2 import PluginManager, PluginManifest
+from npe2 import PluginManifest
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLabel, QMessageBox, QWidget
 
+from napari_cc.analysis.steps import one_step
 from napari_cc.layers.geometry import PLACEMENT, to_world
 from napari_cc.widgets.analyze.panel import AnalyzePanel
 from napari_cc.widgets.crop import CropPanel
@@ -23,6 +24,8 @@ from napari_cc.widgets.integral import IntegralPanel
 from napari_cc.widgets.large_data import LargeDataPanel
 from napari_cc.widgets.masks import MasksPanel
 from napari_cc.widgets.morphology.panel import MorphologyPanel
+from napari_cc.widgets.parts.layer_choice import layer_boxes_in
+from napari_cc.widgets.parts.panel import Job
 
 PLANE = np.zeros((40, 48), np.uint8)
 PLANE[4:12, 6:20], PLANE[22:35, 30:41] = 200, 140
@@ -53,7 +56,10 @@ USES = {
     "Analyze Objects": Use(
         AnalyzePanel,
         axes=lambda panel: panel.segment.axes,
-        export=("napari_cc.widgets.analyze.keeping", lambda panel: panel.keeping.export_button),
+        export=(
+            "napari_cc.widgets.analyze.export_buttons",
+            lambda panel: panel.saving.export_button,
+        ),
     ),
     "Morphology": Use(MorphologyPanel),
     "Crop": Use(
@@ -101,7 +107,6 @@ class Driver:
 
 @pytest.fixture(params=USES)
 def driver(request, viewer, open_panel, press):
-    PluginManager.instance().discover()  # the readers
     return Driver(USES[request.param], viewer, open_panel, press)
 
 
@@ -287,8 +292,12 @@ def test_odd_layers_give_a_result(driver, pixels):
     assert outputs[0].data.size
 
 
-def test_a_stack_that_napari_took_for_colour_is_refused(driver, tmp_path):
-    tifffile.imwrite(tmp_path / "narrow.tif", np.dstack([PLANE] * 3), photometric="minisblack")
-    driver.open(driver.viewer.open(tmp_path / "narrow.tif", plugin="napari")[0])
-    driver.panel.run()
-    assert "3 pixels wide" in driver.panel.runner.message.value
+def test_a_file_that_napari_misread_is_opened_again(driver, viewer, tmp_path):
+    stack = np.stack([PLANE] * 3, axis=-1)
+    tifffile.imwrite(tmp_path / "a.tif", stack, photometric="minisblack")
+    [source] = viewer.open(tmp_path / "a.tif")
+    panel = driver.open_panel(driver.use.kind)
+    panel.start(lambda: Job([], one_step("", list), print))
+    assert (source.ndim, viewer.layers[1].ndim) == (2, 3)
+    np.testing.assert_array_equal(viewer.layers[1].data, stack)
+    assert source not in [box.value for box in layer_boxes_in(panel)]

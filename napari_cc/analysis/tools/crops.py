@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,8 +28,8 @@ from napari_cc_kernels import (
     to_host,
 )
 
+from ...io.tiff_writer import write_tiff
 from ..boxes import Boxes
-from ..files.export import write_image
 from ..source import Source
 from ..steps import Progress, Steps
 from .patches import Patch
@@ -196,12 +196,17 @@ def paths_for(cutouts: Cutouts, folder: Path, stem: str) -> list[Path]:
 
 
 def saving(
-    cutouts: Cutouts, paths: Sequence[Path], spacing: Sequence[float], unit: str | None
+    cutouts: Cutouts,
+    paths: Sequence[Path],
+    letters: str,
+    steps: Mapping[str, float],
+    unit: str | None,
 ) -> Steps[str]:
-    """`spacing` is that of the source's last axes."""
+    """`letters` and `steps` are the source's, as `write_tiff` takes them."""
     for row, (pixels, path) in enumerate(zip(cutouts.pixels, paths, strict=True)):
         if row % 50 == 0:
             yield Progress("Saving", row / len(paths))
-        own = (cutouts.stretch(row)[len(cutouts.stretch(row)) - len(spacing) :] * spacing).tolist()
-        write_image(Source(pixels, cutouts.rgb, cutouts.segmented), path, own, unit)
+        stretch = dict(zip(letters, cutouts.stretch(row).tolist(), strict=True))
+        own = {letter: step * stretch[letter] for letter, step in steps.items()}
+        write_tiff(pixels, path, letters + "S" * cutouts.rgb, own, unit, labels=cutouts.segmented)
     return f"Saved {len(paths):,} file{'' if len(paths) == 1 else 's'} in {paths[0].parent}"

@@ -1,6 +1,7 @@
 """Keeps the shown objects in line with the Filter tab and with the deletions."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 from ...analysis.recipe import Recipe
@@ -39,9 +40,15 @@ class Filtering:
         self.deletions = [list(recipe.deleted)] if recipe.deleted else []
         self._deleted_from = recipe.deleted_from
 
-    def move_to(self, result: Result, *, same_ids: bool = False) -> bool:
+    def follow_edit(self, result: Result) -> None:
+        """Take the deletions from `result`, where some of the objects may have new ids."""
+        objects = iter(result.recipe.deleted)
+        self.deletions = [list(islice(objects, len(batch))) for batch in self.deletions]
+        self._deleted_from = result.fingerprint
+
+    def move_to(self, result: Result) -> bool:
         """Tie the deletions to other objects. Returns whether they had to be dropped for that."""
-        fit = same_ids or self._deleted_from in (None, result.fingerprint)
+        fit = self._deleted_from in (None, result.fingerprint)
         dropped = bool(self.deletions) and not fit
         self.deletions, self._deleted_from = self.deletions if fit else [], result.fingerprint
         return dropped

@@ -18,22 +18,23 @@ from ...analysis.pipeline import Analysis
 from ...analysis.recipe import Recipe
 from ...analysis.result import Result, size_column
 from ...analysis.source import Source
-from ...analysis.space import Space, chosen_axes
+from ...analysis.space import Space, channel_number, chosen_axes
 from ...analysis.steps import Steps, finish
 from ...analysis.trial import Memos, Trial
 from ...layers import outputs
 from ...layers.geometry import PLACEMENT
 from ...layers.inputs import Inputs
 from ...layers.results import Picture
-from ...layers.source import read, shown_axis_names
-from ..parts.forms import Form, column, scrolling
+from ...layers.source import shown_axis_names
+from ..parts.forms import column, scrolling
 from ..parts.layer_choice import LayerEvents, chosen, layer_box, on_new_layer
 from ..parts.live_preview import LivePreview, Preview
 from ..parts.panel import Job, Panel
 from ..parts.worker import EXPLAINED, Worker
 from .explorer import Explorer
+from .export_buttons import ExportButtons
+from .file_row import FileRow
 from .filtering import NO_FILTERS, Filtering
-from .keeping import Keeping
 from .measure_tab import MeasureTab
 from .segment_tab import SegmentTab
 from .status import status_of
@@ -48,12 +49,13 @@ class AnalyzePanel(Panel):
         self._memos, self._quiet = Memos(), True
 
         self.layer = layer_box(self.viewer, (Image, Labels), "Image", prefer=Image)
+        self.file = FileRow(self.viewer, self.layer, self.runner.attempt)
         self.segment = SegmentTab(self.viewer, self._on_segmenting)
         self.measure = MeasureTab(self.viewer, self._on_measuring)
         self.filtering = Filtering(self.runner.complain)
         self.filter = self.filtering.tab
         self.explorer = Explorer(self.viewer, self.filtering.delete)
-        self.keeping = Keeping(self)
+        self.saving = ExportButtons(self.runner, self.explorer.table, self)
         self.remeasure_button = PushButton(text="Measure the edited labels")
         # They share the memos, and so one thread.
         self.preview = LivePreview(self.viewer, self._preview, beside=self.runner.worker)
@@ -79,14 +81,14 @@ class AnalyzePanel(Panel):
         ]:
             self.tabs.addTab(scrolling(tab), title)
         self._lower = column(
-            self.preview, self.runner, self.remeasure_button, self.explorer, self.keeping
+            self.preview, self.runner, self.remeasure_button, self.explorer, self.saving
         )
         self._lower.native.layout().setStretch(3, 1)
         splitter.addWidget(self.tabs)
         splitter.addWidget(self._lower.native)
         splitter.setChildrenCollapsible(False)
         splitter.setSizes([460, 540])
-        self.append(Form(self.layer))
+        self.append(self.file)
         self.native.layout().addWidget(splitter, stretch=1)
         self.native.setMinimumWidth(370)
 
@@ -99,11 +101,23 @@ class AnalyzePanel(Panel):
 
     def resolved_recipe(self) -> Recipe:
         """With what the layer supplies: its kind and its pixel size."""
-        return Inputs(self.layer.value, {}).analysis(self.recipe(), self.viewer).recipe
+        return self._analysis(self.recipe()).recipe
+
+    def recipe_to_save(self) -> Recipe:
+        """For other images, so without deletions, and giving way to their own pixel size."""
+        recipe = self.resolved_recipe()
+        is_own = recipe.spacing is not None and self.recipe().spacing is None
+        return recipe.replace(deleted=(), deleted_from=None, prefer_own_spacing=is_own)
+
+    def _analysis(self, recipe: Recipe) -> Analysis:
+        inputs = Inputs.of(chosen(self.layer), {}, recipe, self.viewer)
+        return inputs.analysis(recipe, self.viewer)
 
     def use_recipe(self, recipe: Recipe) -> bool:
         """Set the controls, or else say why that cannot be done."""
         try:
+            self.open_as_stored()
+            self._choose_channel_layer(recipe)
             self._set_controls(recipe)
         except EXPLAINED as error:
             self.runner.complain(f"Cannot use this recipe here. {error}")
@@ -111,11 +125,17 @@ class AnalyzePanel(Panel):
         self._on_segmenting()
         return True
 
+    def _choose_channel_layer(self, recipe: Recipe) -> None:
+        """Where napari has split the channels, the one to segment is chosen as the image."""
+        if channels := Inputs.of(chosen(self.layer), {}, recipe, self.viewer).channels:
+            number = channel_number(self._analysis(recipe).source, recipe.channel, None) or 0
+            if not isinstance(channels.images[number], Image):
+                raise ValueError(f"Its channel {recipe.channel} is not among the layers.")
+            self.layer.value = channels.images[number]
+
     def _set_controls(self, recipe: Recipe) -> None:
-        source = read(chosen(self.layer), self.viewer)
-        if recipe.segmented not in (None, source.segmented):
-            kind = "a Labels" if recipe.segmented else "an Image"
-            raise ValueError(f"It is for {kind} layer: right-click this one to convert it.")
+        analysis = self._analysis(recipe)
+        source, recipe = analysis.source, analysis.recipe
         space, axes = Space.of(source, recipe), chosen_axes(source, recipe)
         with self._quietly():
             self.segment.load(recipe, axes, connectivity_steps(recipe.connectivity, len(axes)))
@@ -124,8 +144,9 @@ class AnalyzePanel(Panel):
             self.measure.load(recipe, space.spacing)
 
     def job(self) -> Job:
-        inputs = Inputs(chosen(self.layer), self.measure.chosen_layers())
-        analysis = inputs.analysis(self.recipe(), self.viewer, self._memos.whole)
+        recipe = self.recipe()
+        inputs = Inputs.of(self.layer.value, self.measure.chosen_layers(), recipe, self.viewer)
+        analysis = inputs.analysis(recipe, self.viewer, self._memos.whole)
         self.preview.clear()
         return Job(inputs.layers, _running(analysis), partial(self._show_result, inputs))
 
@@ -152,14 +173,14 @@ class AnalyzePanel(Panel):
         assert shown is not None
         inputs, settings = shown.inputs, {"spacing": None, "unit": None} | self.measure.settings()
         if shown.source is self.layer.value:
-            inputs = Inputs(shown.source, self.measure.chosen_layers())
+            inputs = inputs._replace(others=self.measure.chosen_layers())
         else:  # the tab is about the labels themselves, which have no intensities
             del settings["properties"], settings["intensity_layers"]
         recipe = shown.result.recipe.replace(**settings, **self.filtering.settings())
         steps = inputs.analysis(recipe, self.viewer).of_edited(shown.current_labels(), shown.result)
 
         def show(result: Result) -> None:
-            self.filtering.move_to(result, same_ids=True)
+            self.filtering.follow_edit(result)
             shown.show_edited(inputs, result)
 
         return Job([shown.labels], steps, show)
@@ -169,8 +190,12 @@ class AnalyzePanel(Panel):
 
     def _trial(self) -> Trial:
         settings = self.segment.settings() | self.measure.settings()
-        analysis = Inputs(chosen(self.layer), {}).analysis(Recipe(**settings), self.viewer)
-        return Trial(analysis.source, analysis.recipe, self._memos)
+        analysis = self._analysis(Recipe(**settings))
+        source, recipe = analysis.source, analysis.recipe
+        recipe = recipe.replace(segmented=source.segmented)
+        if source.split:  # the chosen layer is the channel
+            source, recipe = source._replace(split=()), recipe.replace(channel=None)
+        return Trial(source, recipe, self._memos)
 
     def _preview(self) -> Preview:
         trial = self._trial()
@@ -198,7 +223,7 @@ class AnalyzePanel(Panel):
 
     def _fit_tabs(self) -> None:
         layer, axes = self.layer.value, self.segment.axes.axes
-        self.measure.fit_to(layer, axes)
+        self.measure.fit_to(layer, axes, self.segment.has_intensities)
         self.filter.fit_to(axes, shown_axis_names(layer, self.viewer) if layer else ())
 
     def _on_segmenting(self) -> None:
@@ -214,6 +239,8 @@ class AnalyzePanel(Panel):
             self._refresh()
 
     def _on_layer_changed(self) -> None:
+        with self._quietly():
+            self.segment.follow_data()
         self._fit_tabs()
         self._count_grey_values()
 
@@ -221,6 +248,7 @@ class AnalyzePanel(Panel):
         layer, self._memos = self.layer.value, Memos()
         self.preview.clear()
         with self._quietly():
+            self.file.fit_to_layer()
             self.segment.fit_to(layer)
             self._fit_tabs()
         shown = layer and (
@@ -255,7 +283,7 @@ class AnalyzePanel(Panel):
         usable = shown is not None and not shown.is_stale
         self.explorer.show_outputs(shown)
         self.explorer.undo_button.enabled = usable and bool(self.filtering.deletions)
-        self.keeping.allow_results(usable)
+        self.saving.show_outputs(shown)
         self.remeasure_button.visible = bool(shown and shown.labels_edited and shown.labels)
         table = shown.result.found.table if shown else None
         self.filter.show_table(table, size_column(table) if table else "area")

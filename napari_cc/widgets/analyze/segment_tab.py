@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, Container, LineEdit, SpinBox
 from napari.components import ViewerModel
-from napari.layers import Labels, Layer
+from napari.layers import Layer
 from superqt import QCollapsible
 
+from ...analysis.fitting import is_segmented
 from ...analysis.recipe import MOST_PIXELS, Recipe
+from ...analysis.source import Source
 from ...analysis.threshold import AUTOMATIC, LOCAL, Histogram
-from ...layers.source import channel_candidate, is_time, shown_axis_names
+from ...layers.origin import origin_of
+from ...layers.source import read, shown_axis_names
 from ..parts.axes import AxesControl
 from ..parts.forms import ExactSpinBox, Form, OptionalChoice, device_box, number_in, row
 from ..parts.histogram import HistogramView
@@ -23,26 +26,32 @@ _CONNECTIVITIES = {
     2: [("8: edges and corners", None), ("4: edges only", 4)],
     3: [("26: faces, edges, corners", None), ("18: faces and edges", 18), ("6: faces only", 6)],
 }
+_KINDS = [("Intensities, to threshold", False), ("A mask or labels", True)]
+_COLOURS = ("Red", "Green", "Blue")
 _MOST_CHANNELS = 16
 
 
-def _length(label: str, tooltip: str, value: float = 0) -> ExactSpinBox:
-    box = ExactSpinBox(value=value, max=MOST_PIXELS, step=1, label=label, tooltip=tooltip)
+def _length(label: str, tooltip: str) -> ExactSpinBox:
+    box = ExactSpinBox(max=MOST_PIXELS, step=1, label=label, tooltip=tooltip)
     box.native.setSuffix(" px")
     box.native.setSpecialValueText("off")
     return box
 
 
 class SegmentTab(Container):
-    """It opens on a preset for nuclei: light smoothing, Otsu's threshold and filled holes."""
+    """It opens on a default `Recipe`, and so agrees with the command."""
 
     def __init__(self, viewer: ViewerModel, on_change: Callable[[], None]) -> None:
         self._viewer, self._on_change = viewer, on_change
         self._layer: Layer | None = None
         self.axes = AxesControl(viewer, self._on_axes)
+        self._source = Source(np.zeros((0, 0)))
+        self._fellows: tuple[int | str, ...] = ()
+        self.segmented = ComboBox(choices=_KINDS, label="Take as")
+        self.segmented.tooltip = "At first this is judged from the file's metadata and values"
         self.channel = ComboBox(choices=self._channels, label="Channel")
         self.channel.tooltip = "Objects are found in this one, and measured in all"
-        self.smoothing = _length("Smoothing", "The sigma of a Gaussian blur, against noise", 1)
+        self.smoothing = _length("Smoothing", "The sigma of a Gaussian blur, against noise")
         self.method = ComboBox(choices=_METHODS, tooltip="How the threshold is chosen")
         self.threshold = LineEdit(tooltip="Type a threshold, or drag it on the histogram")
         self.dark = ComboBox(choices=[("Bright", False), ("Dark", True)])
@@ -53,7 +62,7 @@ class SegmentTab(Container):
         self.offset = LineEdit(value="0", label="Offset")
         self.offset.tooltip = "How far beyond the local threshold a pixel must be"
         self.k = ExactSpinBox(value=0.2, min=-1e6, max=1e6, step=0.05, label="k")
-        self.fill_holes = CheckBox(value=True, text="Fill holes")
+        self.fill_holes = CheckBox(text="Fill holes")
         self.split = CheckBox(text="Split touching objects")
         self.relabel = CheckBox(text="Give each connected part a new id")
         self.background = _length("Background", "Remove it with a disk larger than any object")
@@ -69,7 +78,14 @@ class SegmentTab(Container):
 
         self._threshold_row = row(self.method, self.threshold, self.dark, label="Threshold")
         self._local: list[Any] = [self.window, self.offset, self.k]
-        self._top = Form(self.axes, self.channel, self.smoothing, self._threshold_row, *self._local)
+        self._top = Form(
+            self.axes,
+            self.segmented,
+            self.channel,
+            self.smoothing,
+            self._threshold_row,
+            *self._local,
+        )
         self._more = Form(
             self.background, self.opening, self.closing, self.depth, self.connectivity, self.device
         )
@@ -91,14 +107,18 @@ class SegmentTab(Container):
         others = [self.channel, self.method, self.offset, self.split, self.depth, self.connectivity]
         for control in (*self._plain.values(), *others):
             control.changed.connect(self._changed)
+        self.segmented.changed.connect(self._changed)
         self.threshold.native.textEdited.connect(self._set_by_hand)
         self.histogram.dragged.connect(lambda _, value: self._set_by_hand(str(value)))
         self._show_settings()
 
     @property
     def is_thresholded(self) -> bool:
-        layer = self._layer
-        return layer is None or not (isinstance(layer, Labels) or layer.dtype == bool)
+        return not self.segmented.value and self._source.pixels.dtype != bool
+
+    @property
+    def has_intensities(self) -> bool:
+        return not self.segmented.value or self._source.is_judged
 
     def settings(self) -> dict[str, Any]:
         """Raises ValueError, with a message for the user, if the controls make none."""
@@ -107,6 +127,8 @@ class SegmentTab(Container):
         settings["channel_axis"], settings["channel"] = self.channel.value or (None, None)
         settings["split"] = self.depth.value if self.split.value else 0
         settings["connectivity"] = self.connectivity.value
+        if self.segmented.value != self._source.segmented:
+            settings["segmented"] = self.segmented.value
         if not self.is_thresholded:
             return settings | {"smoothing": 0, "background": 0, "dark": False}
         settings["threshold"] = self.method.value
@@ -117,16 +139,23 @@ class SegmentTab(Container):
         return settings
 
     def load(self, recipe: Recipe, axes: tuple[int, ...], steps: int) -> None:
-        """`axes` and the connectivity's `steps` are the recipe's, for the current layer."""
+        """The recipe is fitted to the current layer, and has these `axes` and connectivity."""
+        self.segmented.value = is_segmented(self._source, recipe)
         for name, control in self._plain.items():
             control.value = getattr(recipe, name)
         for axis, box in enumerate(self.axes.boxes):
             box.value = axis in axes
         place, ndim = recipe.channel_axis, len(self.axes.boxes)
+        is_split = recipe.channel is not None and place is None and not self._source.rgb
+        if is_split:
+            self._fellows = (recipe.channel,)  # type: ignore[assignment]
+            self.channel.reset_choices()
         channel = (None if place is None else place % ndim - ndim, recipe.channel)
-        if recipe.channel is not None and channel not in self.channel.choices:
-            raise ValueError(f"The panel offers up to {_MOST_CHANNELS} channels.")
-        self.channel.value = channel if recipe.channel is not None else self.channel.choices[0]
+        if channel not in self.channel.choices:
+            raise ValueError(
+                f"The panel offers up to {_MOST_CHANNELS} channels of an unnamed axis."
+            )
+        self.channel.value = channel
         self.connectivity.value = self.connectivity.choices[-steps if len(axes) > 1 else 0]
         self.method.value = recipe.threshold if isinstance(recipe.threshold, str) else _BY_HAND
         self.threshold.value = "" if isinstance(recipe.threshold, str) else repr(recipe.threshold)
@@ -134,12 +163,27 @@ class SegmentTab(Container):
         self.depth.value = recipe.split or self.depth.value
 
     def fit_to(self, layer: Layer | None) -> None:
-        was_labels, self._layer = isinstance(self._layer, Labels), layer
-        if isinstance(layer, Labels) != was_labels:  # which are measured as they are
-            self.fill_holes.value, self.split.value, self.relabel.value = was_labels, False, False
+        self._layer, was_segmented = layer, self.segmented.value
+        self._source = read(layer, self._viewer) if layer else Source(np.zeros((0, 0)))
+        self.segmented.value = self._source.segmented
+        if self.segmented.value != was_segmented:  # labels are measured as they are
+            self.fill_holes.value = self.split.value = self.relabel.value = False
             self.opening.value = self.closing.value = 0
+        origin = layer and origin_of(layer)
+        self._fellows = ()
+        if origin and origin.channel is not None:
+            names = origin.image.channels
+            self._fellows = (names[origin.channel] if names else origin.channel,)
         self.histogram.show_values(np.zeros(0))
         self.axes.preset(layer)
+        self.channel.value = self.channel.choices[0]
+
+    def follow_data(self) -> None:
+        """New data in the layer may be of another kind."""
+        if self._layer is not None:
+            before, self._source = self._source, read(self._layer, self._viewer)
+            if before.segmented != self._source.segmented:
+                self.segmented.value = self._source.segmented
 
     def show_histogram(self, outcome: tuple[Histogram, float | None]) -> None:
         histogram, level = outcome
@@ -162,20 +206,28 @@ class SegmentTab(Container):
             self.threshold.value = text
         self._changed()
 
-    def _channels(self, _: object) -> list[tuple[str, tuple[int | None, int | None]]]:
-        layer, rgb = self._layer, getattr(self._layer, "rgb", False)
-        choices: list[tuple[str, tuple[int | None, int | None]]] = [
-            ("Luminance" if rgb else "Each by itself", (None, None))
+    def _channels(self, _: object) -> list[tuple[str, tuple[int | None, int | str | None]]]:
+        """Each with the recipe's `channel_axis` and `channel`."""
+        source = self._source
+        choices: list[tuple[str, tuple[int | None, int | str | None]]] = [
+            (f"{name}, and measure all", (None, name)) for name in self._fellows
         ]
-        choices += [(name, (None, n)) for n, name in enumerate(["Red", "Green", "Blue"]) if rgb]
-        for axis, name in enumerate(shown_axis_names(layer, self._viewer) if layer else ()):
-            length = layer.level_shapes[0][axis]  # type: ignore[union-attr]
-            if (
-                axis not in self.axes.axes
-                and length <= _MOST_CHANNELS
-                and not is_time(layer, self._viewer, axis)
-            ):
-                place = axis - len(self.axes.boxes)
+        whole = "Only this layer" if choices else "Luminance" if source.rgb else "Each by itself"
+        choices += [(whole, (None, None))]
+        choices += [(name, (None, n)) for n, name in enumerate(_COLOURS) if source.rgb]
+        for axis, name in enumerate(
+            shown_axis_names(self._layer, self._viewer) if self._layer else ()
+        ):
+            length, letter, place = (
+                source.shape[axis],
+                source.letters[axis],
+                axis - len(source.shape),
+            )
+            if axis in self.axes.axes or letter == "T":
+                continue
+            if letter == "C" and source.channels:
+                choices += [(each, (place, each)) for each in source.channels]
+            elif letter == "C" or length <= _MOST_CHANNELS:
                 choices += [(f"{name} = {n}", (place, n)) for n in range(length)]
         return choices
 
@@ -183,14 +235,10 @@ class SegmentTab(Container):
         return _CONNECTIVITIES.get(len(self.axes.axes), [("all neighbours", None)])
 
     def _on_axes(self) -> None:
-        offered = self.channel.choices
+        self.follow_data()  # whose axis labels may have changed
         for control in (self.channel, self.connectivity):
             with control.changed.blocked():
                 control.reset_choices()
-        axis = self._layer and channel_candidate(self._layer, self._viewer)
-        if axis is not None and offered != self.channel.choices:
-            first = (axis - len(self.axes.boxes), 0)
-            self.channel.value = first if first in self.channel.choices else self.channel.value
         self._changed()
 
     def _changed(self) -> None:
@@ -202,10 +250,12 @@ class SegmentTab(Container):
         unused: list[Any] = [] if grey else [self.smoothing, self._threshold_row]
         unused += self._local[2 * (method in LOCAL) + (method in LOCAL[1:]) if grey else 0 :]
         unused += [self.channel] * (len(self.channel.choices) == 1)
+        is_plain = self.segmented.value == self._source.segmented and not self._source.is_judged
+        unused += [self.segmented] * is_plain
         self._top.hide_only(*unused)
         self._more.hide_only(*[self.background] * (not grey))
         self.threshold.visible = method not in LOCAL
         self.histogram.setVisible(grey and method not in LOCAL)
-        self.relabel.visible = isinstance(self._layer, Labels)
+        self.relabel.visible = self.segmented.value
         self.depth.enabled = self.split.value
         self.axes.name_channel(self.channel.value and self.channel.value[0])

@@ -11,8 +11,8 @@ from napari.layers import Image, Labels, Layer
 
 from napari_cc_kernels import Array, footprint
 
+from ...analysis.fitting import PixelSize
 from ...layers.edits import EditWatcher
-from ...layers.geometry import PixelSize
 from ...layers.source import read
 from ..parts.forms import Message, row
 from ..parts.layer_choice import layer_box

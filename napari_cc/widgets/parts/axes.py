@@ -6,6 +6,7 @@ from magicgui.widgets import CheckBox, Container
 from napari.components import ViewerModel
 from napari.layers import Layer
 
+from ...analysis.space import without_thin
 from ...layers.following import move_connections
 from ...layers.source import axis_names, shown_axis_names, spatial_candidates
 from .forms import Message, clear, row
@@ -42,7 +43,9 @@ class AxesControl(Container):
         self._names = []
         self._described = self._description()
         if layer is not None:
-            spatial = spatial_candidates(layer, self._viewer)[-3:]
+            spatial = without_thin(spatial_candidates(layer, self._viewer), layer.level_shapes[0])[
+                -3:
+            ]
             self._names = list(shown_axis_names(layer, self._viewer))
             for axis, name in enumerate(self._names):
                 box = CheckBox(value=axis in spatial, text=name.replace("&", "&&"))

@@ -1,15 +1,15 @@
 """Choose a layer, and follow the choice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from magicgui.widgets import ComboBox
+from magicgui.widgets import ComboBox, Container
 from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtWidgets import QComboBox
 
 from ...layers.following import move_connections
+from ...layers.origin import require_sound
 from ...layers.results import is_display_only
-from ...layers.stored import require_well_read
 from .forms import OptionalChoice
 
 
@@ -49,11 +49,19 @@ def layer_box(
     return box
 
 
+def layer_boxes_in(container: Container) -> Iterator[ComboBox]:
+    for widget in container:
+        if isinstance(widget, _LayerBox):
+            yield widget
+        elif isinstance(widget, Container):
+            yield from layer_boxes_in(widget)
+
+
 def chosen(box: ComboBox) -> Layer:
     """The layer in a `layer_box`, or an error that asks for one."""
     if box.value is None:
         raise ValueError("Open an image first, or try File > Open Sample > napari-cc.")
-    require_well_read(box.value)
+    require_sound(box.value)
     return box.value
 
 

@@ -14,10 +14,12 @@ from ...analysis.steps import Steps
 from ...analysis.viewing import viewable
 from ...layers.edits import EditWatcher
 from ...layers.geometry import placement_of
+from ...layers.opening import well_read
 from ...layers.results import Picture, ResultLayers, looks_like
 from ...layers.source import unwrapped
+from .layer_choice import layer_boxes_in
 from .run import RunControl
-from .worker import EXPLAINED
+from .wheel import WheelGuard
 
 
 class Job(NamedTuple):
@@ -33,8 +35,9 @@ class Panel(Container):
         self.viewer = unwrapped(viewer)
         self.results = ResultLayers(self.viewer)
         self.runner = RunControl(run_text, self.run)
-        self.runner.worker.busy_changed.connect(self._stop_watching)
+        self.runner.worker.busy_changed.connect(self._on_busy)
         self._watchers: list[EditWatcher] = []
+        WheelGuard(self.native)
         self.viewer.layers.events.removing.connect(self._make_canvas_current)
 
     def job(self) -> Job:
@@ -46,18 +49,25 @@ class Panel(Container):
         self.start(self.job)
 
     def start(self, make_job: Callable[[], Job]) -> None:
-        self.attempt(lambda: self._start(make_job()))
+        self.runner.attempt(lambda: self._start(make_job))
 
-    def attempt(self, action: Callable[[], None]) -> None:
-        """Do `action`, or show the error that says why it cannot be done."""
-        try:
-            action()
-        except EXPLAINED as error:
-            self.runner.complain(str(error))
+    def open_as_stored(self) -> None:
+        """Wherever napari has misread the file of a chosen layer, choose a layer that is right."""
+        for box in layer_boxes_in(self):
+            if (
+                box.value is not None
+                and (layer := well_read(box.value, self.viewer)) is not box.value
+            ):
+                box.value = layer
 
-    def _start(self, job: Job) -> None:
+    def _start(self, make_job: Callable[[], Job]) -> None:
+        self.open_as_stored()
+        job = make_job()
+        self._stop_watching()
         self.runner.worker.start(_with_pictures_ready(job.steps), partial(self._finish, job))
-        self._watchers = [EditWatcher(each, partial(self._abandon, each)) for each in job.inputs]
+        self._watchers = [
+            EditWatcher(each, partial(self._abandon, each), moves=True) for each in job.inputs
+        ]
 
     def add_result(
         self, source: Layer, suffix: str, picture: Picture, placement: dict[str, Any] | None = None
@@ -77,7 +87,8 @@ class Panel(Container):
             job.on_done(outcome)
 
     def _abandon(self, layer: Layer) -> None:
-        """A job reads its layers' own arrays, so an edit would make the result wrong."""
+        """A job reads its layers' own arrays and geometry, so a change would make it wrong."""
+        self._stop_watching()
         self.runner.worker.cancel()
         self.runner.complain(f"{layer.name} changed during the run. Please run again.")
 
@@ -92,6 +103,10 @@ class Panel(Container):
                 root = root.parentWidget()
             for canvas in root.findChildren(QOpenGLWidget):
                 canvas.makeCurrent()
+
+    def _on_busy(self, busy: bool) -> None:
+        if not busy:
+            self._stop_watching()
 
     def _stop_watching(self) -> None:
         while self._watchers:

@@ -6,7 +6,7 @@ from magicgui.widgets import Container, ProgressBar, PushButton
 
 from ...analysis.steps import Progress
 from .forms import Message, row
-from .worker import Worker
+from .worker import EXPLAINED, Worker
 
 
 class RunControl(Container):
@@ -28,11 +28,18 @@ class RunControl(Container):
         self.cancel_button.clicked.connect(self.cancel)
         self._show_busy(False)
 
+    def attempt(self, action: Callable[[], None]) -> None:
+        """Do `action`, or show the error that says why it cannot be done."""
+        try:
+            action()
+        except EXPLAINED as error:
+            self.complain(str(error))
+
     def complain(self, text: str) -> None:
         self.message.say(text, problem=True)
 
     def cancel(self) -> None:
-        self.worker.cancel()
+        self.worker.cancel_first()
         self.message.say("Cancelled.")
 
     def _show_busy(self, busy: bool) -> None:

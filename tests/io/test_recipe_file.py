@@ -17,6 +17,22 @@ def test_version_1_opens_whole(tmp_path):
     assert json.loads(json.dumps(recipe.changes())) == stored
 
 
+def test_version_2_opens_whole(tmp_path):
+    cc.Recipe.load(STORED / "version-2.json").save(tmp_path / "again.json")
+    stored, again = (
+        path.read_text() for path in (STORED / "version-2.json", tmp_path / "again.json")
+    )
+    assert json.loads(stored).items() <= json.loads(again).items()
+
+
+@pytest.mark.parametrize("unit", ["um", "\N{MICRO SIGN}m", "\N{GREEK SMALL LETTER MU}m"])
+def test_a_range_spells_its_unit_as_the_recipe_may(unit):
+    recipe = cc.Recipe(spacing=2, unit=unit, ranges={f"area_{unit}2": (5, None)})
+    assert cc.analyze(np.array([[1, 1, 0, 1]] * 1 + [[0] * 4], bool), recipe).table[
+        "area"
+    ].tolist() == [2]
+
+
 def test_a_recipe_survives_its_file_and_its_repr(tmp_path):
     recipe = cc.Recipe(
         threshold=np.uint64(2**63 + 1),
@@ -41,7 +57,11 @@ def test_as_notepad_saves_it(tmp_path, encoding):
     ("text", "message"),
     [
         ('{"version": 1, "treshold": 5}', "unknown setting 'treshold' .did you mean 'threshold'"),
-        ('{"version": 2, "new": 5}', "format version 2, and this napari-cc reads up to 1"),
+        ('{"version": 3, "new": 5}', "format version 3, and this napari-cc reads up to 2"),
+        ('{"version": 1, "exclude_borders": 0}', "exclude_borders must be a list of axes"),
+        ('{"version": 1, "exclude_borders": true}', "exclude_borders must be a list of axes"),
+        ('{"version": 1, "spacing": "0.5"}', "spacing must be a number.*got the text '0.5'"),
+        ('{"version": 1, "ranges": {"a_um": [1, 2], "a_\\u00b5m": [1, 3]}}', "'a_um' twice"),
         ('{"threshold": 5}', "with a format version"),
         ("[1]", "must be a JSON object"),
         ('{"version": 1, "k": 1, "k": 2}', "'k' twice"),

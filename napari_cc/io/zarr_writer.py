@@ -1,9 +1,13 @@
 """Write an image or labels as multiscale OME-Zarr, a chunk at a time."""
 
+import contextlib
 import math
 import os
+import platform
 import shutil
+import threading
 import uuid
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -31,6 +35,11 @@ from napari_cc_kernels import (
 _COARSEST = 1024
 _CHUNK_SIDES = {2: (1024, 1024), 3: (32, 256, 256)}
 _ORDER = ("time", "channel", "space")
+#: A draft takes chunks for as long as it has this file.
+_MARKER = "zarr.json"
+#: How many threads of this process are writing into each draft.
+_writing: Counter[Path] = Counter()
+_changed = threading.Condition()
 
 
 def write_ome_zarr(
@@ -83,7 +92,8 @@ def write_ome_zarr(
         raise FileExistsError(f"{path} exists, and a store is never replaced. Choose a new name.")
     order = sorted(range(array.ndim), key=lambda axis: _ORDER.index(described[axis]["type"]))
     array = array.astype(np.uint8) if array.dtype == bool else array
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    # Absolute, since a cluster's workers may run in another folder.
+    draft = path.absolute().with_name(f".{uuid.uuid4().hex}.part")
     try:
         draft.mkdir()
         axes_in_order = [described[axis] for axis in order]
@@ -92,7 +102,7 @@ def write_ome_zarr(
     except OSError as error:
         raise OSError(f"Cannot write {path}: {error.strerror or error}") from error
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        _remove(draft)
 
 
 def _described_axes(ndim: int, axes: Axes, channel_axis: int | None, units: Any) -> list[dict]:
@@ -116,7 +126,7 @@ def _described_axes(ndim: int, axes: Axes, channel_axis: int | None, units: Any)
     for axis, unit in zip(range(ndim), units, strict=True):
         kind = "space" if axis in space else "time" if axis in time else "channel"
         described.append({"name": names.get(axis, kind[0]), "type": kind})
-        if kind == "channel" or unit in (None, "", "pixel"):
+        if kind == "channel" or unit in (None, "", "px", "pixel", "pixels", "css_pixel"):
             continue
         needs = "m" if kind == "space" else "s"
         if not (str(unit) in registry and registry.Unit(unit).is_compatible_with(needs)):
@@ -134,7 +144,6 @@ def _write(
     labels: bool,
 ) -> None:
     import zarr
-    from ome_zarr.writer import add_metadata, write_multiscales_metadata
 
     group = zarr.open_group(folder, mode="w")
     datasets: list[dict] = []
@@ -153,7 +162,7 @@ def _write(
         whole = tuple(
             math.ceil(own / side) * side for own, side in zip(array.chunksize, chunk, strict=True)
         )
-        kernels.gather_chunks(partial(_put, level), array.rechunk(whole))
+        kernels.gather_chunks(partial(_put, folder, level), array.rechunk(whole))
         moves = [
             {"type": "scale", "scale": steps.tolist()},
             {"type": "translation", "translation": origin.tolist()},
@@ -165,10 +174,34 @@ def _write(
         strides[-2:], strides[-count] = 2, 1 + (count == 2 or steps[-3] < 2 * steps[-1])
         array = as_dask(level, "level")[tuple(slice(None, None, n) for n in strides.tolist())]
         steps = steps * strides
-    if labels:
-        add_metadata(group, {"image-label": {}})
-    write_multiscales_metadata(group, datasets, axes=axes, name="labels" if labels else "image")
+    scales = {"name": "labels" if labels else "image", "axes": axes, "datasets": datasets}
+    marks: dict[str, Any] = {"image-label": {}} if labels else {}
+    group.attrs["ome"] = {"version": "0.5", "multiscales": [scales], **marks}
 
 
-def _put(level: Any, around: Surroundings, block: Array) -> None:
-    level[around.outer] = to_host(block)
+def _put(folder: Path, level: Any, around: Surroundings, block: Array) -> None:
+    """Zarr would make the folder wherever it is missing, and leave the real one empty."""
+    with _changed:
+        if not (folder / _MARKER).exists():
+            raise OSError(
+                f"the worker on {platform.node()} cannot see {folder.parent}. "
+                "Write to a folder that all the workers share."
+            )
+        _writing[folder] += 1
+    try:
+        level[around.outer] = to_host(block)
+    finally:
+        if not (folder / _MARKER).exists():  # the write was given up meanwhile
+            shutil.rmtree(folder, ignore_errors=True)
+        with _changed:
+            _writing.subtract([folder])
+            _changed.notify_all()
+
+
+def _remove(draft: Path) -> None:
+    """Dask's running tasks outlive an interruption, and would write into the folder again."""
+    with _changed, contextlib.suppress(OSError):
+        (draft / _MARKER).unlink(missing_ok=True)
+        _changed.wait_for(lambda: not _writing[draft])
+        del _writing[draft]
+    shutil.rmtree(draft, ignore_errors=True)

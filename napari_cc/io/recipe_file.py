@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from .export import replacing
+from .atomic import replacing
 
 #: Raise it for any change that an earlier release would misread or refuse, and migrate in `read`.
-VERSION = 1
+VERSION = 2
 _MOST_BYTES = 2**26
 
 
@@ -40,7 +40,18 @@ def read(path: Path, known: Collection[str]) -> dict[str, Any]:
             close = difflib.get_close_matches(name.lower(), known, 1)
             hint = f" (did you mean {close[0]!r}?)" if close else ""
             raise ValueError(f"it has the unknown setting {name!r}{hint}")
-    return settings
+    return _from_version_1(settings) if version == 1 else settings
+
+
+def _from_version_1(settings: dict[str, Any]) -> dict[str, Any]:
+    """It does not say which image it was saved from, but shows whether it was saved from one.
+
+    Such a recipe has the image's kind, and its axes counted from the end.
+    """
+    axes = settings.get("axes")
+    is_from_the_end = isinstance(axes, list) and all(type(a) is int and a < 0 for a in axes)
+    is_saved = is_from_the_end and settings.get("segmented") is not None
+    return settings | {"source_axes": ""} if is_saved else settings
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

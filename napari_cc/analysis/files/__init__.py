@@ -1,1 +1,0 @@
-"""What is written to disk: tables, images, stores and recipes."""

@@ -1,0 +1,1 @@
+"""Read images, and write tables, labels and recipes. Nothing here knows of napari."""

@@ -1,0 +1,78 @@
+"""PNG, JPEG, GIF and whatever else Pillow or imageio opens."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import imageio.v3 as iio
+import numpy as np
+import PIL.Image
+import PIL.ImageSequence
+
+from ..kind import judged_kind
+from ..scene import Scene, Scenes, UnreadableError, unnamed_axes
+
+#: Pillow would cut the 16-bit colour of these to 8 bits.
+_DEEP_COLOUR = {"PNG": imagecodecs.png_decode, "JPEG2000": imagecodecs.jpeg2k_decode}
+SUFFIXES = tuple(
+    ".png .apng .jpg .jpeg .jfif .gif .bmp .webp .jp2 .j2k .pbm .pgm .ppm .pnm .tga".split()  # noqa: SIM905
+)
+
+
+@contextlib.contextmanager
+def scenes(path: Path) -> Iterator[Scenes]:
+    if path.suffix.lower() in SUFFIXES:
+        with PIL.Image.open(path) as picture:
+            scene = _scene(picture, path)
+    else:
+        pixels = np.load(path, mmap_mode="r") if path.suffix == ".npy" else iio.imread(path)
+        scene = Scene(pixels, unnamed_axes(pixels.shape))
+    yield [("image 1", lambda: scene)]
+
+
+def _scene(picture: PIL.Image.Image, path: Path) -> Scene:
+    if picture.mode == "CMYK":
+        raise UnreadableError("it is CMYK: save it as RGB")
+    if (picture.format, picture.mode) == ("PPM", "RGB") and _most_in_ppm(picture) > 255:
+        raise UnreadableError("its 16-bit colours would be cut to 8 bits: save it as TIFF or PNG")
+    if (
+        getattr(picture, "is_animated", False) and picture.format != "MPO"
+    ):  # a photo and its preview
+        frames = [_colours(frame) for frame in PIL.ImageSequence.Iterator(picture)]
+        return _described(np.stack(frames), "T", picture.mode)
+    if picture.mode == "P" and judged_kind(np.asarray(picture), "YX") == "labels":
+        return Scene(np.array(picture), "YX", kind="labels")  # the palette only colours the ids
+    if picture.mode in ("RGB", "RGBA", "LA") and picture.format in _DEEP_COLOUR:
+        pixels = _DEEP_COLOUR[picture.format](path.read_bytes())
+        return _described(pixels, "", picture.mode)
+    return _described(_colours(picture), "", picture.mode)
+
+
+def _most_in_ppm(picture: Any) -> int:
+    return 255 if picture.tile[0].codec_name == "raw" else picture.tile[0].args[-1]
+
+
+def _colours(picture: PIL.Image.Image) -> np.ndarray:
+    is_indexed = picture.mode in ("P", "PA") or picture.format == "GIF"
+    return np.array(picture.convert("RGBA") if is_indexed else picture)
+
+
+def _described(pixels: np.ndarray, leading: str, mode: str) -> Scene:
+    if pixels.ndim == len(leading) + 2:
+        return Scene(pixels, f"{leading}YX")
+    if pixels.shape[-1] == 2:
+        return Scene(without_alpha(pixels, -1), f"{leading}YX")
+    if mode not in ("RGB", "RGBA") and (pixels[..., :3] == pixels[..., :1]).all():  # a grey palette
+        return Scene(without_alpha(pixels[..., ::3], -1), f"{leading}YX")
+    is_opaque = mode != "RGBA" and pixels.shape[-1] == 4 and pixels[..., 3].min() == 255
+    return Scene(pixels[..., :3] if is_opaque else pixels, f"{leading}YXS")
+
+
+def without_alpha(pixels: np.ndarray, axis: int) -> np.ndarray:
+    """The grey of a picture whose two samples are grey and alpha."""
+    grey, alpha = np.moveaxis(pixels, axis, 0)
+    if grey.min() == grey.max() and alpha.min() < alpha.max():
+        raise UnreadableError("its objects are only in its transparency: save it on a background")
+    return np.ascontiguousarray(grey)
