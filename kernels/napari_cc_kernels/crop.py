@@ -83,7 +83,7 @@ def crop(
 
 
 def _batch_positions(box_index: object, count: int, batch: int) -> np.ndarray:
-    index = to_host(accept(box_index, "box_index"))
+    index = to_host(accept(box_index, "box_index")).copy()  # which cannot change once checked
     if index.size and index.dtype.kind not in "iu":
         raise TypeError(f"box_index must hold integers, got {index.dtype}")
     if index.shape != (count,):

@@ -29,7 +29,7 @@ def bin_width(low: int, high: int) -> int:
 
 
 def bin_counts(image: Array, low: Any, high: Any, device: str = "auto") -> np.ndarray:
-    """All finite values lie from `low` to `high`, which differ."""
+    """The bins reach from `low` to `high`, which differ. Values in no bin are not counted."""
     if image.dtype.kind == "f":
         # The least span is for two denormal numbers, whose halves may be equal.
         bins = Bins(FLOAT_BINS, half_least=low / 2, half_span=(high / 2 - low / 2) or math.ulp(0))

@@ -36,7 +36,8 @@ def normalized_boxes(boxes: object, lengths: tuple[int, ...]) -> np.ndarray:
 
 
 def _rows(boxes: object, ndim: int) -> np.ndarray:
-    rows = to_host(accept(boxes, "boxes"))
+    """A copy, so that the boxes that size the output are the ones that the kernels cut."""
+    rows = to_host(accept(boxes, "boxes")).copy()
     if rows.shape == (0,):
         return np.empty((0, 2 * ndim), np.int64)
     if rows.ndim != 2 or rows.shape[1] != 2 * ndim or rows.dtype.kind == "b":

@@ -1,6 +1,5 @@
 """The bin of a histogram that a pixel falls in."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,10 +20,11 @@ class Bins(NamedTuple):
 
 @jitable
 def bin_of(value: Any, bins: Bins) -> int:
-    """A value that is not finite gets the bin after the last."""
+    """A value that is not finite, or lies outside the bins, gets the bin after the last."""
     if bins.width:
         # The difference wraps around, and so is exact.
         offset = unsigned(signed(value)) - unsigned(signed(bins.least))
-        return signed(offset if bins.width == 1 else offset // unsigned(bins.width))
+        number = offset if bins.width == 1 else offset // unsigned(bins.width)
+        return signed(min(number, unsigned(bins.number)))
     place = (0.5 * np.float64(value) - bins.half_least) / bins.half_span * bins.number
-    return min(signed(place), bins.number - 1) if math.isfinite(place) else bins.number
+    return min(signed(place), bins.number - 1) if 0 <= place <= bins.number else bins.number

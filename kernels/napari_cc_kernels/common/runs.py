@@ -6,6 +6,9 @@ counting start bits turns a position into a run number and no coordinates are st
 
 Two runs in neighbouring rows that touch do so at the start of the later one. Marking just that
 position gives one bit, and so one union, for each touching pair.
+
+Run numbers are used as indices without a check. That is safe, even for an image that another thread
+keeps writing to, because packing always puts a start on a foreground pixel that follows background.
 """
 
 from typing import NamedTuple

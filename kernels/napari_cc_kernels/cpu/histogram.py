@@ -14,7 +14,7 @@ _COPIES = 4
 
 
 def count(pixels: Array, bins: Bins) -> Array:
-    """For a flat image. The last count is that of the values that are not finite."""
+    """For a flat image. The last count is that of the values that are in no bin."""
     crew, copies = crew_for(len(pixels) * _COUNT_ONE_PIXEL), _COPIES if bins.number <= 2**12 else 1
     threads = min(threads_of(crew), len(pixels) // bins.number + 1)
     counts = np.zeros((threads, copies, bins.number + 1), np.int64)

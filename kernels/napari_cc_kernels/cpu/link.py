@@ -7,7 +7,6 @@ from ..common.bits import (
     NONE,
     ONE,
     divide,
-    first_bits,
     popcount,
     through_lowest,
     unsigned,
@@ -144,6 +143,7 @@ def _link_values(
     """Unite the touching runs of equal value in two rows, found by comparing whole vectors.
 
     The pass over the row behind leaves in `unbridged` the pixels that have no equal there.
+    The image may have changed since it was packed, so only the bits say where a run is.
     """
     image, unbridged = by_value
     width = runs.width
@@ -151,24 +151,28 @@ def _link_values(
     earlier = row - other.back
     here, there = Counter(NONE, runs.first[row] - 1), Counter(NONE, runs.first[earlier] - 1)
     for column in range(words):
+        theirs = unsigned(earlier * words + column)
         here = _advance(here, runs.starts[unsigned(row * words + column)])
-        there = _advance(there, runs.starts[unsigned(earlier * words + column)])
+        there = _advance(there, runs.starts[theirs])
         foreground = runs.top[unsigned(row * words + column)]
         candidates = unbridged[column] if bridged else foreground
         straight = NONE
         if candidates:
             across = earlier * width + column * 64
             pixels = simd.load_padded(image, row * width + column * 64, 64)
-            straight = candidates & _equal(pixels, image, across)
+            straight = candidates & runs.top[theirs] & _equal(pixels, image, across)
             _unite_all(parent, here, there, straight & (here.starts | there.starts), fresh)
             lone = candidates & ~straight if other.diagonal else NONE
-            leftward = lone & here.starts & ~unsigned(column == 0)
+            leftward = lone & here.starts
             if leftward:
+                previous = runs.top[theirs - ONE] if column else NONE
+                leftward &= moved_right(runs.top[theirs], previous)
                 leftward &= _equal(pixels, image, across - 1)
                 _unite_diagonally(parent, here, there, leftward, False)
             rightward = lone & segments(foreground, here.starts)[1]
-            rightward &= first_bits(width - column * 64) >> unsigned(column == words - 1)
             if rightward:
+                following = runs.starts[theirs + ONE] if column < words - 1 else NONE
+                rightward &= there.starts >> ONE | following << unsigned(63)
                 rightward &= _equal(pixels, image, across + 1)
                 _unite_diagonally(parent, here, there, rightward, True)
         if other.y_step == 0:

@@ -20,7 +20,7 @@ from ..common.bits import (
 )
 from ..common.jitable import jitable
 from ..common.pixels import Pixels
-from ..common.runs import mask_span
+from ..common.runs import mask_span, moved_right
 from ..common.threads import part_of
 from ..common.types import Array, Grid, Word
 from . import simd
@@ -188,14 +188,17 @@ def _pack_values_band(band: int, pixels: Pixels, runs: Runs) -> None:
     width, (start, stop) = runs.width, band_at(runs, band)
     words = (width + 63) >> 6
     for row in range(start, stop):
-        count = 0
+        count, previous = 0, NONE
         for column in range(words):
             vector, foreground = _read_word(pixels, width, row, column)
             left = simd.load_padded(pixels.values, row * width + column * 64 - 1, 64)
-            starts = foreground & (simd.differing(vector, left) | unsigned(column == 0))
+            # The second term adds nothing unless the image changed between the two reads.
+            starts = foreground & (
+                simd.differing(vector, left) | ~moved_right(foreground, previous)
+            )
             at = unsigned(row * words + column)
             runs.top[at], runs.starts[at] = foreground, starts
-            count += popcount(starts)
+            count, previous = count + popcount(starts), foreground
         runs.first[row + 1] = count
 
 

@@ -13,7 +13,7 @@ _PIXELS_PER_THREAD = 128
 
 
 def count(pixels: Array, bins: Bins) -> Array:
-    """For a flat image. The last count is that of the values that are not finite."""
+    """For a flat image. The last count is that of the values that are in no bin."""
     counts = arrays().zeros(bins.number + 1, np.int64)
     _count[Blocks(len(pixels) // (BLOCK * _PIXELS_PER_THREAD) + 1)](pixels, bins, counts)
     return counts

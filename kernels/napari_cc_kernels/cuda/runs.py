@@ -17,7 +17,7 @@ from ..common.bits import (
 )
 from ..common.jitable import jitable
 from ..common.pixels import Pixels, index_dtype, is_foreground
-from ..common.runs import Counter, run_at
+from ..common.runs import Counter, mask_span, run_at
 from ..common.types import Array, Grid, Word
 from .device import SIMULATED, arrays, last_of
 from .runtime import BLOCK, Blocks, Kernel, cuda, device_function, share_of
@@ -60,7 +60,7 @@ def find_runs(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Runs, int, Ar
     seen = xp.zeros(2, np.uint64) if by_value else None
     planes = (foreground.view(np.uint8), starts.view(np.uint8))
     _pack[8 * words // _BYTES_PER_THREAD](pixels, grid.width, planes, seen)
-    ranked = rank_bits(starts, grid.size)
+    ranked = rank_bits(starts, grid.size, foreground)
     total = ranked.total()
     shift = min((total // (_RUNS_PER_THREAD * words)).bit_length(), 3)
     return Runs(foreground, ranked, grid, shift), total, seen
@@ -81,14 +81,18 @@ def foreground_bits(pixels: Pixels, grid: Grid) -> Array:
     return find_runs(pixels, grid, by_value=False)[0].foreground
 
 
-def rank_bits(words: Array, most: int) -> RankedBits:
-    """Number the set bits, of which there are at most `most`."""
+def rank_bits(words: Array, most: int, foreground: Array | None = None) -> RankedBits:
+    """Number the set bits, of which there are at most `most`.
+
+    If they are the run starts of a `foreground`, any that are missing are added: two threads of
+    `_pack` may have seen different values in a pixel that is being written to.
+    """
     through = arrays().empty(len(words), index_dtype(most))
     blocks = Blocks(min(-(-len(words) // (4 * BLOCK)), _MOST_RANKING_BLOCKS))
     totals = arrays().empty(blocks.number, np.int64)
     if blocks.number > 1:
-        _count[blocks](words, totals)
-    _rank[blocks](words, totals, through)
+        _count[blocks](words, foreground, totals)
+    _rank[blocks](words, foreground, totals, through)
     return RankedBits(words, through)
 
 
@@ -188,18 +192,26 @@ def _add_across_block(value: int) -> tuple[int, int]:
         step *= 2
 
 
+@jitable
+def _completed(words: Array, foreground: Array | None, at: int) -> Word:
+    if foreground is None:
+        return words[unsigned(at)]
+    previous = foreground[unsigned(at - 1)] if at else NONE
+    return words[unsigned(at)] | mask_span(foreground[unsigned(at)], previous).starts
+
+
 @Kernel
-def _count(words: Array, totals: Array) -> None:
+def _count(words: Array, foreground: Array | None, totals: Array) -> None:
     (start, stop), count = _words_of_block(len(words)), 0
     for at in range(start + cuda.threadIdx.x, stop, BLOCK):
-        count += popcount(words[unsigned(at)])
+        count += popcount(_completed(words, foreground, at))
     total = _add_across_block(count)[1]
     if cuda.threadIdx.x == 0:
         totals[cuda.blockIdx.x] = total
 
 
 @Kernel
-def _rank(words: Array, totals: Array, through: Array) -> None:
+def _rank(words: Array, foreground: Array | None, totals: Array, through: Array) -> None:
     """A thread takes four words at a time."""
     (start, stop), before = _words_of_block(len(words)), 0
     for block in range(cuda.threadIdx.x, cuda.blockIdx.x, BLOCK):
@@ -208,7 +220,10 @@ def _rank(words: Array, totals: Array, through: Array) -> None:
     for first in range(start, stop, 4 * BLOCK):
         own, count = first + 4 * cuda.threadIdx.x, 0
         for at in range(own, min(own + 4, stop)):
-            count += popcount(words[unsigned(at)])
+            word = _completed(words, foreground, at)
+            if word != words[unsigned(at)]:
+                words[unsigned(at)] = word
+            count += popcount(word)
         so_far, total = _add_across_block(count)
         count, before = before + so_far - count, before + total
         for at in range(own, min(own + 4, stop)):
