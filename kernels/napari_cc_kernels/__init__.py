@@ -19,10 +19,10 @@ from .calling.axes import Axes, axis_numbers, spatial_axes
 from .calling.demand import Demand
 from .calling.devices import DEVICES, dispatch, release_memory, to_gpu
 from .calling.lazy import as_dask, is_lazy
-from .calling.memory import require as require_memory
 from .cleanup import clear_border, fill_holes, keep_labels, paint_rows
 from .common.compile_cache import location as cache_location
 from .common.errors import GpuError, GpuFallbackWarning, TooLargeError
+from .common.memory import require as require_memory
 from .common.regions import Region, Surroundings
 from .common.threads import get_threads, run_all, set_threads, split
 from .common.types import Array

@@ -12,6 +12,7 @@ from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import run_by_run
 from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
+from .common import memory
 from .common.holes import check_walls, fill_pixel
 from .common.per_pixel import keep_if_listed
 from .common.pixels import as_pixels, unsigned_like
@@ -67,6 +68,9 @@ def fill_holes(
             return layout.unstack(stack.copy(), image)
         pixels = as_pixels(stack)
         gaps = backend.label.connect(pixels.inverted(), layout.grid, 1, False)
+        if not backend.ON_GPU:  # the tally, and a few numbers for each gap
+            size = 8 * (fields.rows + 4) * gaps.total + image.nbytes
+            memory.require(size, f"Filling the {gaps.total:,} gaps of", image.shape)
         table = backend.tally.tally(gaps, fields)
         most = int(min(max_area or 0, image.size))
         is_hole = _enclosed(table, fields, layout, layout.spatial, backend, most)
@@ -96,6 +100,8 @@ def _fill_with_ids(
 ) -> Array:
     numbers = (is_hole.cumsum() * is_hole).astype(np.uint16 if len(walls) < 2**16 else np.int64)
     holes = paint_objects(gaps, numbers, backend)
+    if not backend.ON_GPU:
+        memory.require(image.nbytes + 18 * len(walls), "Filling", grid.shape)
     proposed = np.zeros_like(image, shape=len(walls) + 1)
     proposed[1:] = image[walls]
     fills = (proposed, np.zeros_like(proposed, bool))

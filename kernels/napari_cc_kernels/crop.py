@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .calling.arguments import flag, sizes
-from .calling.arrays import accept, to_host
+from .calling.arrays import accept, require_one_gpu, to_host
 from .calling.axes import Axes, shared_axes, spatial_axes
 from .calling.boxes import normalized_boxes, pixel_boxes
 from .common.types import Array
@@ -134,6 +134,7 @@ def crop_objects(
     [array([6, 7, 8, 0]), array([0, 5, 6])]
     """
     image, labels = accept(image, "image"), accept(labels, "labels")
+    require_one_gpu([image, labels], "image and labels")
     shared, spatial = shared_axes(image.shape, labels.shape, axes)
     sampling = sampling_for(image, len(spatial), size, interpolation, 0, None)
     margins, mask = sizes("pad", pad, len(spatial), least=0), flag("mask", mask)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .calling import memory
 from .calling.arguments import choice, is_integer, per_axis
+from .common import memory
 
 SHAPES = ("box", "ball", "cross", "diamond")
 #: So that a radius of 0.3 at a spacing of 0.1 is three pixels.

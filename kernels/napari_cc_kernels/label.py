@@ -176,6 +176,7 @@ def _label(
     pixels = as_pixels(layout.stack(image, backend))
     objects = backend.label.connect(pixels, grid, plan.steps, plan.by_value)
     if fields is not None:
+        request.require(objects.total, 0 if backend.ON_GPU else 4 * image.size)
         table = to_host(backend.tally.tally(objects, fields))
 
     if plan.compact:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .calling.arguments import choice, finite, sizes
-from .calling.arrays import accept, library_of, near_zero, to_backend
+from .calling.arrays import accept, library_of, near_zero, near_zero_bytes, to_backend
 from .calling.axes import Axes, Layout, layout_of, spatial_axes
 from .calling.demand import Demand
 from .calling.devices import checked_device, dispatcher
@@ -194,6 +194,7 @@ def _averaging(form: Form, windows: _Windows, threshold: Rule | None, device: ob
         return on_whole(average, layout.framing + layout.spatial, form.shape, form, backend)
 
     scratch = 16 * powers * min(sides[0], shape[1]) * math.prod(shape[2:])
+    scratch += near_zero_bytes(form.dtype) * form.size
     return dispatcher(
         on, form, device, Demand("Averaging", form.size * dtype.itemsize, scratch, cost)
     )

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .calling.arrays import accept, to_host
-from .calling.axes import Axes, Layout, layout_of, spatial_axes
+from .calling.arrays import accept, require_one_gpu, to_host
+from .calling.axes import Axes, layout_of, spatial_axes
 from .calling.demand import run_by_run
 from .calling.devices import checked_device, dispatch
 from .calling.lazy import chunked, is_lazy
+from .common import memory
 from .common.pixels import as_pixels
 from .common.tally import Fields
 from .common.types import Array, Grid
@@ -71,6 +72,7 @@ def measure(
     labels = accept(labels, "labels")
     spatial = spatial_axes(axes, labels.ndim)
     layout, images = layout_of(labels.shape, spatial), _images(intensity, labels.shape)
+    require_one_gpu([labels, *images.values()], "labels and intensity")
     chosen = chosen_properties(properties, len(spatial), intensity=bool(images))
     request = Request(chosen, layout, images, calibration_for(spacing, unit, spatial))
     fields = request.fields()
@@ -80,7 +82,7 @@ def measure(
     def work(backend: ModuleType) -> Stats:
         if labels.size == 0:
             return empty_table(request)
-        found, tally = find_by_id(labels, layout, fields, backend)
+        found, tally = find_by_id(labels, request, fields, backend)
         return table_of(request, found, fields, tally)
 
     per_pixel = _GROUP_ONE_PIXEL + (not request.is_basic) * _VISIT_ONE_PIXEL * (1 + len(images))
@@ -88,11 +90,13 @@ def measure(
 
 
 def find_by_id(
-    labels: Array, layout: Layout, fields: Fields, backend: ModuleType
+    labels: Array, request: Request, fields: Fields, backend: ModuleType
 ) -> tuple[Found, np.ndarray]:
     """The objects of a label image, and their tally."""
+    layout = request.layout
     stack = layout.stack(labels, backend)
     objects, frames, _, ids = grouped(stack, layout.grid, backend)
+    request.require(len(ids))
     tally = to_host(backend.tally.tally(objects, fields))
     return Found(backend, objects, stack, ids, to_host(frames) if layout.framing else None), tally
 
@@ -100,6 +104,8 @@ def find_by_id(
 def grouped(stack: Array, grid: Grid, backend: ModuleType) -> tuple[Any, Array, Array, np.ndarray]:
     """The objects of a label image, their frames and pixel values on `backend`, and their ids."""
     objects, frames, values = backend.measure.group(as_pixels(stack), grid, stack.dtype.kind != "b")
+    # The ids, and what a caller makes of them: a few numbers for each object.
+    memory.require(48 * len(values), f"Holding the {len(values):,} objects of", grid.shape)
     return objects, frames, values, as_ids(to_host(values).view(stack.dtype), "labels")
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from .. import cpu, cuda
+from ..common import memory
 from ..common.threads import for_slices
 from ..common.types import Array
-from . import memory
 from .arguments import as_dtype, is_integer
 from .lazy import as_dask, chunked, is_lazy
 
@@ -77,6 +77,20 @@ def on_gpu(array: Array) -> bool:
     return not isinstance(array, np.ndarray) and not is_lazy(array)
 
 
+def require_one_gpu(arrays: Sequence[Array], names: str) -> None:
+    """A kernel cannot read another GPU's memory."""
+    gpus = sorted({array.device.id for array in arrays if on_gpu(array)})
+    if len(gpus) > 1:
+        raise _other_gpu(names, *gpus[:2])
+
+
+def _other_gpu(names: str, first: int, second: int) -> ValueError:
+    return ValueError(
+        f"{names} must be on one GPU, got GPUs {first} and {second}: copy one array over, with "
+        f"cupy.asarray inside `with cupy.cuda.Device({first})`"
+    )
+
+
 def is_readable(array: np.ndarray) -> bool:
     """Whether kernels can take a host array as it is."""
     flags = array.flags
@@ -91,6 +105,8 @@ def library_of(backend: ModuleType) -> Any:
 def to_backend(array: Array, backend: ModuleType) -> Array:
     """Return `array` where `backend` works: contiguous, aligned and in native byte order."""
     if on_gpu(array):
+        if backend is not cpu and array.device.id != cuda.device.current():
+            raise _other_gpu("the arrays of a call", cuda.device.current(), array.device.id)
         array = cuda.transfer.contiguous(array)
         return cpu.jit.read_only(cuda.transfer.download(array)) if backend is cpu else array
     if not is_readable(array):
@@ -174,6 +190,13 @@ def near_zero(pixels: Array, name: str) -> tuple[Array, int]:
     if low == 0:
         return pixels, 0
     return (pixels - pixels.dtype.type(low)).view(f"u{pixels.itemsize}"), low
+
+
+def near_zero_bytes(dtype: np.dtype) -> int:
+    """The most that `near_zero` allocates for each pixel."""
+    if dtype.kind == "f":
+        return 4 * (dtype.itemsize == 2)
+    return dtype.itemsize * (dtype.kind == "b" or dtype.itemsize > 2)
 
 
 def elementwise(function: Callable[..., Array], result: Array, *arrays: Array) -> Array:

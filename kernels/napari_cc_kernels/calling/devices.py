@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from .. import cpu, cuda
+from ..common import memory
 from ..common.errors import GpuError, GpuFallbackWarning, TooLargeError
 from ..common.threads import get_threads
 from ..common.types import Array
-from . import memory
 from .arguments import choice
 from .arrays import on_gpu, to_backend
 from .demand import Demand

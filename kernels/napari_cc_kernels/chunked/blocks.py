@@ -13,7 +13,7 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Task, TaskRef
 
-from ..calling import memory
+from ..common import memory
 from ..common.regions import Region, Surroundings
 from ..common.types import Array
 from .running import alone, run

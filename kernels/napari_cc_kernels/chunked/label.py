@@ -126,7 +126,7 @@ def components(image: da.Array, touching: Touching, compact: bool = True) -> Cen
     """The default table of the connected components."""
     layout = layout_of(image.shape, touching.axes)
     each, pairs = zip(*run(*seam_graph(image, touching)), strict=True)
-    parts = joined(each)
+    parts = joined(each, layout)
     offsets = np.cumsum([-1, *(len(part["area"]) for part in each)])
     names = np.concatenate(pairs, axis=1)
     edges = offsets[names >> _PIECE_BITS] + (names & 2**_PIECE_BITS - 1)
@@ -156,6 +156,7 @@ def _find_pieces(
 ) -> _Chunk:
     def work(backend: ModuleType, pieces: Any, layout: Layout) -> _Chunk:
         request = Request(TALLIED, layout)
+        request.require(2 * pieces.total)  # the table, and the part that is made of it
         tally = to_host(backend.tally.tally(pieces, request.full_fields))
         dtype = np.dtype(np.uint16 if pieces.total < 2**16 else label_dtype(None, pieces.total))
         painted = backend.paint.paint(pieces, None, dtype)

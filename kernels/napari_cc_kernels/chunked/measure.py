@@ -55,7 +55,7 @@ def census(labels: da.Array, request: Request, device: str) -> Census:
     each = gather(
         visit, labels, *images, reach=dict.fromkeys(layout.spatial, reach) if reach else None
     )
-    parts = joined(each)
+    parts = joined(each, layout)
     ids, frames = parts["label"], frames_of(parts, layout)
     order = np.lexsort((ids, frames))
     is_new = np.ones(len(ids), bool)
@@ -82,7 +82,7 @@ def _measure_block(
     request = request._replace(layout=layout, images=dict(zip(request.images, images, strict=True)))
 
     def work(backend: ModuleType) -> Part:
-        found, tally = find_by_id(core, layout, request.full_fields, backend)
+        found, tally = find_by_id(core, request, request.full_fields, backend)
         if core is not block:
             found = found._replace(labels=layout.stack(block, backend))
         return part_of(figures_of(request, found, tally), request, around.outer, whole)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..calling.axes import Layout
+from ..common import memory
 from ..common.regions import Region
 from ..tables.columns import full_table
 from ..tables.figures import Figures, whole_sums
@@ -51,7 +52,11 @@ def _order(layout: Layout) -> tuple[int, ...]:
     return layout.framing + layout.spatial
 
 
-def joined(parts: Sequence[Part]) -> Part:
+def joined(parts: Sequence[Part], layout: Layout) -> Part:
+    """All chunks' parts as one, if there is room to merge them."""
+    count = sum(len(part["area"]) for part in parts)
+    size = 4 * sum(column.nbytes for part in parts for column in part.values())
+    memory.require(size, f"Merging the {count:,} objects of", layout.shape, chunked=True)
     return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
 
 

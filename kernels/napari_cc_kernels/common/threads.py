@@ -12,15 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any
 
-from numba import config
-
 from .jitable import jitable
+from .limits import usable_cores
 from .types import Array
 
 #: Nanoseconds of work below which waking another thread costs more than it saves.
 WORTH_A_THREAD = 100_000
 
-_threads: int = config.NUMBA_NUM_THREADS
+_threads: int = usable_cores()
 _pool: ThreadPoolExecutor
 _alone: ContextVar[bool] = ContextVar("alone", default=False)
 
@@ -36,7 +35,8 @@ def set_threads(count: int) -> None:
     Parameters
     ----------
     count : int
-        At least 1. It starts at ``NUMBA_NUM_THREADS``, or else the number of usable cores.
+        At least 1. It starts at ``NUMBA_NUM_THREADS``, or else the cores that the machine, the
+        container and the Slurm job allow.
     """
     global _threads
     if not hasattr(count, "__index__"):

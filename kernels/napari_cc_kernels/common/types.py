@@ -23,6 +23,11 @@ class Grid(NamedTuple):
     width: int
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """For messages: without its leading axes of length 1."""
+        return self[next((axis for axis in range(3) if self[axis] != 1), 3) :]
+
+    @property
     def rows(self) -> int:
         return self.frames * self.depth * self.height
 

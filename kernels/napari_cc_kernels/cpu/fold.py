@@ -17,7 +17,7 @@ from .runs import band_at, rows_of
 
 def fold(objects: Objects, visitor: Visitor, *arguments: Any) -> Array:
     """Return a row for each object, with the visitor's sums and minima."""
-    columns, hosts = private_columns(objects)
+    columns, hosts = private_columns(objects, visitor.sums + visitor.minima)
     table = np.zeros((objects.total + len(hosts), visitor.sums + visitor.minima))
     table[:, visitor.sums :] = np.inf
     crew, bands = objects.runs.crew, len(objects.piece_ranges)

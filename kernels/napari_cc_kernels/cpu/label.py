@@ -28,6 +28,7 @@ def connect(pixels: Pixels, grid: Grid, connectivity: int, by_value: bool) -> Ob
     mask = mask_runs(pixels, grid, fully_connected, by_value)
     runs = mask or value_runs(pixels, grid)
     total, bands = runs.first.item(-1), bands_of(runs)
+    runs.require(2 * total * np.dtype(index_dtype(total)).itemsize, total, "runs")
     parent = np.empty(total, index_dtype(total))
     owner, reports = np.empty(total, parent.dtype), np.empty((bands, 4), np.int64)
     values = None if mask else (pixels.values, np.empty((bands, grid.words + _APART), np.uint64))

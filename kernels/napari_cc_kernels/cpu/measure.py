@@ -22,6 +22,8 @@ def group(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Objects, Array, A
     mask = None if by_value else mask_runs(pixels, grid, paired=False, by_value=False)
     runs = mask or value_runs(pixels, grid)
     total = int(runs.first[-1])
+    index, value = np.dtype(index_dtype(total + 1)).itemsize, pixels.values.itemsize
+    runs.require(total * (4 * index + 8 + value), total, "runs")
     values = run_values(pixels, runs) if by_value else np.ones(total, np.uint8)
     piece, chain, owner = np.empty((3, total), index_dtype(total + 1))
     frame_of = np.empty(total, np.int64)
@@ -31,6 +33,8 @@ def group(pixels: Pixels, grid: Grid, by_value: bool) -> tuple[Objects, Array, A
         runs.crew, len(piece_ranges), runs, values, hash_table, piece, frame_of, piece_ranges
     )
     ranges = piece_ranges.tolist()
+    pieces = sum(stop - start for start, stop in ranges)
+    runs.require(pieces * (32 + 2 * value + index), pieces, "objects")
     frames = np.concatenate([frame_of[start:stop] for start, stop in ranges])
     ids = np.concatenate([values[start:stop] for start, stop in ranges])
     # Ids usually appear almost in order, which these stable sorts turn to account.

@@ -25,15 +25,20 @@ class Objects(NamedTuple):
     total: int
 
 
-def private_columns(objects: Objects) -> tuple[Array, Array]:
+def private_columns(objects: Objects, rows: int) -> tuple[Array, Array]:
     """A table column for each piece, so that no two threads write one cell, and the guests' hosts.
 
     Only an object's first piece uses its column. Further pieces are guests, with spare columns at
     the end, to be folded into their hosts' afterwards. After each band's come columns that stay
     unused, with the host -1: threads that share a large object would else fight over a cache line.
+    A table of so many 64-bit `rows` must fit in memory.
     """
-    ranges, columns = objects.piece_ranges, np.empty_like(objects.owner)
-    guests = int((ranges[:, 1] - ranges[:, 0]).sum()) - objects.total
+    ranges = objects.piece_ranges
+    pieces = int((ranges[:, 1] - ranges[:, 0]).sum())
+    guests = pieces - objects.total
+    size = objects.owner.nbytes + (8 * rows + 1) * (pieces + guests)
+    objects.runs.require(size, objects.total, "objects")
+    columns = np.empty_like(objects.owner)
     gap = _APART if guests else 0
     hosts = np.empty(guests + gap * len(ranges), np.int64)
     _assign_columns(ranges, gap, objects.owner, np.zeros(objects.total, np.bool_), columns, hosts)

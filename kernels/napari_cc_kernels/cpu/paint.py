@@ -18,7 +18,9 @@ def paint(objects: Objects, ids: Array | None, dtype: np.dtype) -> Array:
     """Return the flat image in which object `k` has `ids[k]`, by default `k + 1`."""
     runs = objects.runs
     width = runs.width
-    image = np.empty((len(runs.first) - 1) // runs.strips * runs.height * width, dtype)
+    size = runs.grid.size
+    runs.require(size * dtype.itemsize, objects.total, "objects")
+    image = np.empty(size, dtype)
     shape = (bands_of(runs), min(width + _BATCH, len(objects.piece)) + _SPARE)
     run_ids = np.empty(shape, np.int64 if dtype.itemsize > 4 else np.int32)
     _paint(runs.crew, shape[0], runs, objects.piece, objects.owner, ids, run_ids, image)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common import memory
 from ..common.bits import (
     NONE,
     divide,
@@ -44,6 +45,16 @@ class Runs(NamedTuple):
     width: int
     strips: int  # in a plane
     crew: Array  # each of its threads has a band
+
+    @property
+    def grid(self) -> Grid:
+        frames = (len(self.first) - 1) // (self.depth * self.strips)
+        return Grid(frames, self.depth, self.height, self.width)
+
+    def require(self, size: int, count: int, things: str) -> None:
+        """Refuse `size` bytes for so many runs or objects, unless they are free."""
+        if size > memory.ALWAYS_FITS:
+            memory.require(size, f"Holding the {count:,} {things} of", self.grid.shape)
 
 
 def mask_runs(pixels: Pixels, grid: Grid, paired: bool, by_value: bool) -> Runs | None:

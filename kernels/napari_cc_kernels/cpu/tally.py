@@ -15,7 +15,7 @@ from .runs import Runs, band_at, rows_of
 
 def tally(objects: Objects, fields: Fields) -> Array:
     """Return the table that `fields` describes."""
-    columns, hosts = private_columns(objects)
+    columns, hosts = private_columns(objects, fields.rows)
     table = np.empty((fields.rows, objects.total + len(hosts)), np.int64)
     _tally(objects, columns, hosts, table, fields)
     return table[:, : objects.total]

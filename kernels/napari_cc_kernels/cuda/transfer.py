@@ -35,7 +35,10 @@ def adopt(array: Any) -> Array:
 
 
 def contiguous(array: Array) -> Array:
-    return arrays().ascontiguousarray(array)
+    if array.flags.c_contiguous:
+        return array
+    with array.device:
+        return array.copy()
 
 
 def upload(array: np.ndarray) -> Array:
@@ -104,7 +107,8 @@ def _in_chunks(
 ) -> None:
     cuda = arrays().cuda
     host_bytes, gpu_bytes = host.reshape(-1).view(np.uint8), gpu.reshape(-1).view(np.uint8)
-    wait()  # each thread below copies on a stream of its own
+    with gpu.device:
+        wait()  # each thread below copies on a stream of its own
 
     def copy_chunk(start: int) -> None:
         part = slice(start, start + _CHUNK)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..calling import memory
 from ..calling.arguments import as_dtype, choice, held_by, sizes
 from ..calling.arrays import as_numbers, library_of, like, on_gpu, to_backend, value_range
 from ..calling.demand import Demand
 from ..calling.devices import checked_device, dispatch
 from ..calling.lazy import chunked, is_lazy
+from ..common import memory
 from ..common.pixels import unsigned_like
 from ..common.taps import Crops, Owners, Values
 from ..common.types import Array
@@ -21,6 +21,7 @@ INTERPOLATIONS = ("linear", "nearest")
 _NOTHING, _NO_LABELS = np.empty(0, np.int64), np.empty(0, np.uint32)
 #: Whole numbers up to this are mixed and rounded correctly in float64.
 _MOST_MIXED = 2**51
+_ONE_VIEW = 320  # bytes
 
 
 class Sampling(NamedTuple):
@@ -79,6 +80,10 @@ def cut(image: Array, selection: Selection, sampling: Sampling, device: object) 
     if is_lazy(image) or is_lazy(selection.labels):
         return chunked("crop").cut_lazily(image, selection, sampling, checked_device(device))
     axes = _axes_of(image.shape, selection.spatial, selection.picked)
+    # Each box has a few copies, and in a list also an array object of its own.
+    per_box = 3 * selection.boxes[:1].nbytes + (_ONE_VIEW if sampling.size is None else 0)
+    count = len(selection.boxes)
+    memory.require(count * per_box, f"Cutting {count:,} boxes from", image.shape)
     crops, total = _laid_out(image, selection, axes, sampling)
     if not (image.flags.c_contiguous and image.dtype.isnative) or image.dtype.char in "?e":
         image, selection = _spanned(image, selection)
@@ -97,7 +102,7 @@ def cut(image: Array, selection: Selection, sampling: Sampling, device: object) 
     demand = Demand(
         "Cropping",
         total * sampling.fill.itemsize,
-        min(total * image.itemsize, image.nbytes) + taps * (total > 0),
+        min(total * image.itemsize, image.nbytes) + taps * (total > 0) + count * per_box,
         total * sampling.linear,
         upload=lambda: _spanned(image, selection)[0].nbytes,
     )

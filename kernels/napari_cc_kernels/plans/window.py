@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..calling import memory
 from ..calling.arguments import choice, count, for_each_axis, held_by, is_integer
 from ..calling.arrays import accept, to_host
 from ..calling.axes import spatial_axes
 from ..calling.prepared import Form
+from ..common import memory
 from ..common.borders import BORDERS
 from ..common.tiles import Triple
 from ..common.types import Grid

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..calling.arrays import near_zero, to_backend, to_host
+from ..calling.arrays import is_readable, near_zero, near_zero_bytes, to_backend, to_host
 from ..calling.axes import Layout
-from ..common import visits
+from ..common import memory, visits
 from ..common.types import Array
 from .stats import Stats
 
@@ -92,6 +92,10 @@ class Figures:
         """Columns for each channel of the image that `suffix` names. Channels come last."""
         layout, channels = self.layout, int(np.prod(image.shape[len(self.layout.shape) :]))
         order = (*layout.framing, *layout.spatial, *range(len(layout.shape), image.ndim))
+        if not self.backend.ON_GPU:
+            turned = image.transpose(order)
+            copy = 0 if isinstance(turned, np.ndarray) and is_readable(turned) else image.nbytes
+            memory.require(copy + near_zero_bytes(image.dtype) * image.size, "Reading", image.shape)
         pixels = to_backend(image.transpose(order), self.backend).ravel()
         dtype = pixels.dtype
         pixels, origin = near_zero(pixels, "intensity")

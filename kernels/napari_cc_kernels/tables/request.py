@@ -1,5 +1,6 @@
 """The table of the objects that a back end has found, for `measure` and `label_with_stats`."""
 
+import math
 from collections.abc import Mapping
 from types import MappingProxyType, ModuleType
 from typing import Any, NamedTuple
@@ -9,13 +10,17 @@ import numpy as np
 from .. import cpu
 from ..calling.arrays import as_numbers, to_host
 from ..calling.axes import Layout
+from ..common import memory
 from ..common.pixels import as_pixels
 from ..common.tally import Fields
 from ..common.types import Array
 from .columns import full_table
 from .figures import Figures
-from .properties import TALLIED, Calibration
+from .properties import NEED_INTENSITY, TALLIED, Calibration
 from .stats import Stats, build_stats, fields_for
+
+#: For each object and axis, the most that a formula holds while it works.
+_WORKING_NUMBERS = 12
 
 
 class Request(NamedTuple):
@@ -28,6 +33,17 @@ class Request(NamedTuple):
     @property
     def is_basic(self) -> bool:
         return self.properties <= TALLIED and self.calibration is None
+
+    def require(self, count: int, more: int = 0) -> None:
+        """Refuse a table of `count` objects, and `more` bytes, unless the host has room."""
+        ndim, shape = len(self.layout.spatial), self.layout.shape
+        numbers = 3 + self.fields(first=True).rows + len(self.layout.framing)
+        if not self.is_basic:
+            derived = len(self.properties - TALLIED - {*NEED_INTENSITY}) + ndim
+            channels = sum(math.prod(image.shape[len(shape) :]) for image in self.images.values())
+            numbers += (derived + 2 * ndim * channels) * (2 if self.calibration else 1)
+            numbers += 14 * channels + _WORKING_NUMBERS * ndim
+        memory.require(8 * numbers * count + more, f"Measuring the {count:,} objects of", shape)
 
     def fields(self, *, first: bool = False) -> Fields:
         if self.is_basic:

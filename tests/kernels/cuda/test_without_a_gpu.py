@@ -18,7 +18,7 @@ from napari_cc_kernels.common import corners, holes, local, nearest, per_pixel, 
 
 pytest.importorskip("numba_cuda")
 TESTS = Path(__file__).parents[2]
-ARRAY_TESTS = [TESTS / "kernels", *TESTS.glob("rules/test_[cf]*.py")]
+ARRAY_TESTS = [TESTS / "kernels", *TESTS.glob("rules/test_[cfm]*.py")]
 OLDEST_GPU = (7, 5)
 PER_PIXEL = [
     corners.sum_box,
