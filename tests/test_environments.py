@@ -86,3 +86,18 @@ def test_without_a_driver():
     pytest.importorskip("cupy")
     program = "from napari_cc.command import main; main(['--info'])"
     assert "No NVIDIA GPU can be used" in python("-c", program, CUDA_VISIBLE_DEVICES="")
+
+
+def test_with_dasks_query_planning():
+    program = """if True:
+        import dask.array as da, numpy as np, pytest, zarr
+        import napari_cc_kernels as kernels
+        from tests.rules.calls import CALLS
+        calls = [*CALLS.values(), kernels.lazily, lambda image: kernels.in_chunks(image, (2, 2))]
+        for image in (da.ones((4, 4), chunks=2), zarr.ones((4, 4))):
+            for call in calls:
+                with pytest.raises(ValueError, match="'array.query-planning' option to be off"):
+                    call(image)
+        print(kernels.footprint("box", 1).sum())
+    """
+    assert python("-c", program, DASK_ARRAY__QUERY_PLANNING=True) == "9"

@@ -22,6 +22,7 @@ def as_dask(array: Array, name: str) -> Array:
     """With known, non-empty chunks, in native byte order."""
     import dask.array as da
 
+    require_task_graphs()
     if not isinstance(array, da.Array):
         chunks = _joined(array.chunks, array.shape)
         array = da.from_array(array, chunks, name=False, inline_array=True)
@@ -30,6 +31,17 @@ def as_dask(array: Array, name: str) -> Array:
     array = array.rechunk(tuple(tuple(filter(None, sizes)) or (0,) for sizes in array.chunks))
     # Assigning into a Dask array changes its graph, which a later survey must not see.
     return array.astype(array.dtype.newbyteorder("=")).copy()
+
+
+def require_task_graphs() -> None:
+    """With query planning, Dask swaps its array class for one that takes no graph of ours."""
+    import dask.array as da
+
+    if da.Array is not da.core.Array:
+        raise ValueError(
+            "chunked arrays need Dask's experimental 'array.query-planning' option to be off, "
+            "got True: unset it (in the environment, DASK_ARRAY__QUERY_PLANNING) and restart Python"
+        )
 
 
 def _joined(chunk: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -13,6 +13,7 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.task_spec import Task, TaskRef
 
+from ..calling.lazy import require_task_graphs
 from ..common import memory
 from ..common.regions import Region, Surroundings
 from ..common.types import Array
@@ -37,11 +38,13 @@ def regions(chunks: Chunks) -> dict[Index, Region]:
 
 
 def lazily(array: Array) -> da.Array:
+    require_task_graphs()
     return array if isinstance(array, da.Array) else da.from_array(array, name=False)
 
 
 def aligned(array: Array, chunks: Any) -> da.Array:
     """`array` in `chunks`, and whole on any further axes. One in memory is not copied."""
+    require_task_graphs()
     chunks = da.core.normalize_chunks((*chunks, *(-1,) * (array.ndim - len(chunks))), array.shape)
     if isinstance(array, da.Array):
         return array.rechunk(chunks)
