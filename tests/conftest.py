@@ -19,6 +19,9 @@ from napari_cc_kernels.common import threads
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 if SIMULATED:
+    from tests import simulator
+
+    simulator.install()
     sys.setswitchinterval(5e-5)  # the simulator polls, and so spends one interval on each barrier
 
 # Seeded, so a failure repeats. NAPARI_CC_EXAMPLES asks for a longer search.
