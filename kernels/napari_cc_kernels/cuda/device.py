@@ -17,8 +17,8 @@ SIMULATED = bool(config.ENABLE_CUDASIM)
 _MOST_IDLE_BYTES = 2**31
 
 INSTALL_HINT = (
-    "Install napari-cc with the extra that matches the CUDA version shown by nvidia-smi: "
-    "[cu12] or [cu13]."
+    "Install napari-cc with the extra [cu12] or [cu13], whichever CUDA version nvidia-smi shows; "
+    "but always [cu12] for a V100, P100, GTX 10 or other card below compute capability 7.5."
 )
 
 

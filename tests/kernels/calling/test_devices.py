@@ -45,6 +45,10 @@ def test_cuda_without_cupy_names_the_cause_and_the_fix(monkeypatch):
         cc.label(HOST, device="cuda")
 
 
+def test_the_hint_sends_older_cards_to_cuda_12():
+    assert "always [cu12] for a V100, P100, GTX 10" in cuda.device.INSTALL_HINT
+
+
 def test_auto_is_silent_where_cupy_was_never_installed(monkeypatch):
     monkeypatch.setattr(devices, "find_spec", lambda name: None)
     with warnings.catch_warnings(action="error"):
