@@ -47,11 +47,20 @@ def dispatch[Result](
             copy = 0 if source.flags.c_contiguous else source.nbytes
             memory.require(copy + demand.output, demand.purpose, source.shape)
         try:
-            return _on_gpu(work, source, demand)
-        except (GpuError, TooLargeError) as error:
+            return _on_gpu(work, source)
+        except TooLargeError:  # for the host, where the CPU would fare no better
+            raise
+        except GpuError as error:
             if device == "cuda":
                 raise
             _report(error)
+        except MemoryError as error:
+            size = source.nbytes + demand.output + demand.scratch
+            limit = "the GPU ran out of memory (device='cpu' uses the host's)"
+            refusal = memory.too_large(size, demand.purpose, source.shape, limit)
+            if device == "cuda":
+                raise refusal from error
+            _report(refusal)
     copy = 0 if source.flags.c_contiguous and not resident else source.nbytes
     memory.require(copy + demand.output + demand.scratch, demand.purpose, source.shape)
     return work(cpu)
@@ -120,7 +129,7 @@ def _has_cupy() -> bool:
     return _cuda_started or find_spec("cupy") is not None
 
 
-def _on_gpu[Result](work: Callable[[ModuleType], Result], source: Array, demand: Demand) -> Result:
+def _on_gpu[Result](work: Callable[[ModuleType], Result], source: Array) -> Result:
     global _cuda_started, _cuda_failed
     try:
         with cuda.device.using(source):
@@ -128,10 +137,6 @@ def _on_gpu[Result](work: Callable[[ModuleType], Result], source: Array, demand:
     except GpuError:
         _cuda_failed = True
         raise
-    except MemoryError as error:
-        size = source.nbytes + demand.output + demand.scratch
-        limit = "the GPU ran out of memory (device='cpu' uses the host's)"
-        raise memory.too_large(size, demand.purpose, source.shape, limit) from error
     _cuda_started = True
     return result
 
