@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common import memory
 from ..common.bits import (
     NONE,
     divide,
@@ -20,7 +21,7 @@ from ..common.bits import (
 )
 from ..common.jitable import jitable
 from ..common.pixels import Pixels
-from ..common.runs import mask_span
+from ..common.runs import mask_span, moved_right
 from ..common.threads import part_of
 from ..common.types import Array, Grid, Word
 from . import simd
@@ -44,6 +45,16 @@ class Runs(NamedTuple):
     width: int
     strips: int  # in a plane
     crew: Array  # each of its threads has a band
+
+    @property
+    def grid(self) -> Grid:
+        frames = (len(self.first) - 1) // (self.depth * self.strips)
+        return Grid(frames, self.depth, self.height, self.width)
+
+    def require(self, size: int, count: int, things: str) -> None:
+        """Refuse `size` bytes for so many runs or objects, unless they are free."""
+        if size > memory.ALWAYS_FITS:
+            memory.require(size, f"Holding the {count:,} {things} of", self.grid.shape)
 
 
 def mask_runs(pixels: Pixels, grid: Grid, paired: bool, by_value: bool) -> Runs | None:
@@ -188,14 +199,17 @@ def _pack_values_band(band: int, pixels: Pixels, runs: Runs) -> None:
     width, (start, stop) = runs.width, band_at(runs, band)
     words = (width + 63) >> 6
     for row in range(start, stop):
-        count = 0
+        count, previous = 0, NONE
         for column in range(words):
             vector, foreground = _read_word(pixels, width, row, column)
             left = simd.load_padded(pixels.values, row * width + column * 64 - 1, 64)
-            starts = foreground & (simd.differing(vector, left) | unsigned(column == 0))
+            # The second term adds nothing unless the image changed between the two reads.
+            starts = foreground & (
+                simd.differing(vector, left) | ~moved_right(foreground, previous)
+            )
             at = unsigned(row * words + column)
             runs.top[at], runs.starts[at] = foreground, starts
-            count += popcount(starts)
+            count, previous = count + popcount(starts), foreground
         runs.first[row + 1] = count
 
 
