@@ -26,7 +26,7 @@ def report() -> str:
         with contextlib.suppress(metadata.PackageNotFoundError):
             lines[name] = metadata.version(name)
     lines["CPU"] = f"{binding.get_host_cpu_name()}, {psutil.cpu_count()} logical cores"
-    lines["Threads"] = f"{get_threads()} (set by NUMBA_NUM_THREADS or cc.set_threads)"
+    lines["Threads"] = f"{get_threads()} (the job's cores, NUMBA_NUM_THREADS or cc.set_threads)"
     lines["Kernel cache"] = cache_location()
     lines["GPU"] = _gpu()
     return "\n".join(f"{name + ':':<14}{text}" for name, text in lines.items())

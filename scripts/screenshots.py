@@ -37,9 +37,11 @@ def main() -> None:
     save("first-run", panel.runner.worker)
 
     panel.segment.more.expand(animate=False)
+    panel.segment.smoothing.value, panel.segment.fill_holes.value = 1, True
     panel.segment.background.value = 40
     panel.segment.method.value, panel.segment.threshold.value = "by hand", "45"
-    panel.measure.spacing.value, panel.measure.unit.value = "0.5", "mm"
+    size = panel.measure.pixel_size
+    size.fields["y"].value, size.unit.value = "0.5", "mm"
     panel.run()
     settle(panel.runner.worker)
     panel.tabs.setCurrentIndex(2)

@@ -40,7 +40,8 @@ def write_tiff(
     notes: dict[str, Any] = {KIND_KEY: "labels"} if labels else {}
     options: dict[str, Any] = {}
     if (unit := length_symbol(unit)) and "X" in steps:
-        # Bio-Formats takes the z step for micrometres, whatever the unit.
+        # Bio-Formats takes the z step for micrometres, whatever the unit. Inches and centimetres
+        # could pass for a printer's resolution.
         if unit in ("in", "cm") or "Z" in steps:
             steps, unit = {a: converted(step, unit, "µm") for a, step in steps.items()}, "µm"
         notes["unit"] = "micron" if unit == "µm" else unit

@@ -81,13 +81,14 @@ def analyze(
     from .inputs import Inputs
     from .opening import add_image_file, layer_of, well_read
     from .outputs import show
-    from .source import unwrapped
+    from .source import forget_cached_chunks, unwrapped
 
     viewer = unwrapped(viewer)
     if isinstance(source, ImageFile):
         source = layer_of(source) if viewer is None else add_image_file(viewer, source)
     others = {name: well_read(unwrapped(each), None) for name, each in others.items()}
     inputs = Inputs.of(well_read(unwrapped(source), viewer), others, recipe, viewer)
+    forget_cached_chunks(inputs.layers if viewer is not None else ())
     result = finish(inputs.analysis(recipe, viewer).result())
     if viewer is not None:
         if result.labels.ndim < 2 or 0 in result.labels.shape:

@@ -38,6 +38,13 @@ def vertices(boxes: Boxes, displayed: list[int]) -> np.ndarray:
     return points
 
 
+def compile_shapes() -> None:
+    """napari compiles for seconds when it makes its first Shapes layer. Any thread can do that."""
+    box = Boxes(np.ones(1), np.zeros((1, 3), int), np.ones((1, 3), int))
+    for displayed, kind in [([1, 2], "rectangle"), ([0, 1, 2], "path")]:
+        Shapes(ndim=3).add(list(vertices(box, displayed)), shape_type=kind)
+
+
 class _Drawn(NamedTuple):
     displayed: list[int]
     position: list[int] | None  # on the other axes, if only one slice is drawn

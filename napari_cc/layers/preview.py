@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.colormaps import CyclicLabelColormap
 
 from napari_cc_kernels import Region
 
@@ -56,7 +56,7 @@ class PreviewLayer:
         self.remove()
         options: dict[str, Any] = {"blending": "translucent"}
         if picture.is_labels:
-            colours = DirectLabelColormap(color_dict={None: "yellow", 0: "transparent"})
+            colours = CyclicLabelColormap(colors=["transparent", "yellow"])  # a direct one compiles
             options = {"colormap": colours, "opacity": 1}
         options |= {"name": f"{source.name} (preview)", "metadata": {DISPLAY_ONLY: True}}
         layer = looks_like(source, picture, placement | options)

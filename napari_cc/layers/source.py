@@ -1,11 +1,13 @@
 """What a layer says about its image: the pixels, and which axes are spatial."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
+from napari.utils import resize_dask_cache
 
 from ..analysis.source import Source
 from ..io.scene import POSITION, UNNAMED
@@ -49,6 +51,15 @@ def read(layer: Layer, viewer: ViewerModel | None = None) -> Source:
         origin.image.channels if origin and origin.channel is None else None,
         is_judged=kind is not None,
     )
+
+
+def forget_cached_chunks(layers: Iterable[Layer]) -> None:
+    """napari keeps the chunks that it has drawn, and would draw a new result from those."""
+    lazy = [each for each in layers if isinstance(each, Image | Labels) and read(each).is_lazy]
+    if lazy:
+        resize_dask_cache().cache.clear()
+    for layer in lazy:
+        layer.refresh(thumbnail=False, extent=False)
 
 
 def snapshot(layer: Layer) -> Source:

@@ -141,6 +141,37 @@ def test_a_save_outlasts_its_panel(make_napari_viewer, qtbot, paths):
     qtbot.waitUntil((paths / "0.zarr").exists)
 
 
+FIRST_RUN = """
+import threading, time, napari
+from numba.core import event
+from qtpy.QtWidgets import QApplication
+
+class Listener(event.Listener):
+    def on_start(self, started):
+        if threading.current_thread() is threading.main_thread():
+            print("the GUI thread waits for the compiler")
+    def on_end(self, ended):
+        pass
+
+viewer = napari.Viewer()
+viewer.open_sample("napari-cc", "coins")
+panel = viewer.window.add_plugin_dock_widget("napari-cc", "Analyze Objects")[1]
+event.register("numba:compiler_lock", Listener())
+for start in (panel.run, panel.preview.refresh):
+    start()
+    while panel.runner.worker.busy or panel.preview.worker.busy:
+        QApplication.processEvents()
+        time.sleep(0.01)
+print(len(viewer.layers))
+"""
+
+
+def test_the_gui_thread_compiles_nothing_in_a_first_run():
+    """Loading from Numba's cache takes the same lock as compiling, so the cache may be warm."""
+    run = subprocess.run([sys.executable, "-c", FIRST_RUN], capture_output=True, text=True)
+    assert run.stdout == "4\n", run.stderr
+
+
 CLOSING = """
 import sys, time, pathlib, dask.array as da, napari, napari_cc.widgets.large_data as module
 from qtpy.QtCore import QTimer

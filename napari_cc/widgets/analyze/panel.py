@@ -22,6 +22,7 @@ from ...analysis.space import Space, channel_number, chosen_axes
 from ...analysis.steps import Steps, finish
 from ...analysis.trial import Memos, Trial
 from ...layers import outputs
+from ...layers.box_layer import compile_shapes
 from ...layers.geometry import PLACEMENT
 from ...layers.inputs import Inputs
 from ...layers.results import Picture
@@ -70,6 +71,7 @@ class AnalyzePanel(Panel):
         self._quiet = False
         self._on_layer()
         likely = self.layer.value.dtype if isinstance(self.layer.value, Image) else np.uint16
+        self.runner.worker.prepare(compile_shapes)
         self.runner.worker.prepare(partial(_compile, likely))
 
     def _lay_out(self) -> None:

@@ -14,9 +14,10 @@ from ...analysis.steps import Steps
 from ...analysis.viewing import viewable
 from ...layers.edits import EditWatcher
 from ...layers.geometry import placement_of
+from ...layers.napari_internals import compile_label_colours
 from ...layers.opening import well_read
 from ...layers.results import Picture, ResultLayers, looks_like
-from ...layers.source import unwrapped
+from ...layers.source import forget_cached_chunks, unwrapped
 from .layer_choice import layer_boxes_in
 from .run import RunControl
 from .wheel import WheelGuard
@@ -37,6 +38,7 @@ class Panel(Container):
         self.runner = RunControl(run_text, self.run)
         self.runner.worker.busy_changed.connect(self._on_busy)
         self._watchers: list[EditWatcher] = []
+        self.runner.worker.prepare(compile_label_colours)
         WheelGuard(self.native)
         self.viewer.layers.events.removing.connect(self._make_canvas_current)
 
@@ -64,6 +66,7 @@ class Panel(Container):
         self.open_as_stored()
         job = make_job()
         self._stop_watching()
+        forget_cached_chunks(job.inputs)
         self.runner.worker.start(_with_pictures_ready(job.steps), partial(self._finish, job))
         self._watchers = [
             EditWatcher(each, partial(self._abandon, each), moves=True) for each in job.inputs

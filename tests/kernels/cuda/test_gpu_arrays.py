@@ -140,7 +140,7 @@ def test_a_full_gpu(cupy, monkeypatch, gpu_looks_faster):
 )
 def test_analyze_moves_a_host_image_once_each_way(monkeypatch, settings):
     image = (LABELS % 5 * 50).astype("u1")
-    recipe = cc.Recipe(opening=1, fill_holes=True, exclude_borders=0, **settings)
+    recipe = cc.Recipe(opening=1, fill_holes=True, exclude_borders=[0], **settings)
     expected, moves = cc.analyze(image, recipe), []
 
     def counted(move, array):
