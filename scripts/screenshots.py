@@ -38,7 +38,7 @@ def main() -> None:
 
     panel.segment.more.expand(animate=False)
     panel.segment.smoothing.value, panel.segment.fill_holes.value = 1, True
-    panel.segment.background.value = 40
+    panel.segment.controls["background"].value = 40
     panel.segment.method.value, panel.segment.threshold.value = "by hand", "45"
     size = panel.measure.pixel_size
     size.fields["y"].value, size.unit.value = "0.5", "mm"

@@ -80,7 +80,7 @@ class _Batch:
         result = finish(analysis.result(), check)
         scene = f"--{image.scene + 1}" if "scene" in keys else ""
         labels = write_labels(result, self.folder / f"{stem}{scene}-labels{self.run}.tif")
-        taken, letters = how_taken(image, analysis), AxisLetters.of(result.found.space)
+        taken, letters = how_taken(image, analysis), AxisLetters.of(result.found.grid)
         self.objects.add(_keyed(result.table.to_pandas(), keys), letters)
         summary = _keyed(result.summary.to_pandas(), keys).assign(**taken, labels=labels.name)
         self.summary.add(summary, letters)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..io.table_writer import append_rows, write_table
-from .space import Space
+from .pixel_grid import PixelGrid
 
 #: Whole numbers stay whole where another image lacks their column.
 _NULLABLE = {"int64": "Int64", "uint64": "UInt64"}
@@ -22,9 +22,9 @@ class AxisLetters(NamedTuple):
     space: str = ""
 
     @classmethod
-    def of(cls, space: Space) -> "AxisLetters":
-        frames = (letter for axis, letter in enumerate(space.letters) if axis not in space.axes)
-        return cls("".join(frames), "".join(space.letters[axis] for axis in space.axes))
+    def of(cls, grid: PixelGrid) -> "AxisLetters":
+        frames = (letter for axis, letter in enumerate(grid.letters) if axis not in grid.axes)
+        return cls("".join(frames), "".join(grid.letters[axis] for axis in grid.axes))
 
     def joined(self, other: "AxisLetters") -> "AxisLetters":
         return AxisLetters(*map(_joined, self, other))
@@ -83,4 +83,4 @@ def _in_order(tables: Iterable[Iterable[str]]) -> list[str]:
             if name not in names:
                 names.insert(at, name)
             at = names.index(name) + 1
-    return names
+    return sorted(names, key=lambda name: name not in ("file", "scene"))

@@ -41,21 +41,21 @@ def store_for(tiff: Path) -> Path:
 
 def write_labels(result: Result, path: Path) -> Path:
     """To the TIFF file `path`, or if they are lazy and large, to an OME-Zarr store beside it."""
-    space, labels = result.found.space, result.labels
+    grid, labels = result.found.grid, result.labels
     if is_lazy(labels) and labels.nbytes > MOST_LOADED:
-        steps = dict(zip(space.axes, space.spacing or (), strict=False))
+        steps = dict(zip(grid.axes, grid.spacing or (), strict=False))
         unit = length_symbol(result.recipe.unit)
         scale = [steps.get(axis, 1.0) for axis in range(labels.ndim)]
-        frames = [axis for axis in range(labels.ndim) if axis not in space.axes]
-        channel = next((axis for axis in frames if space.letters[axis] == "C"), None)
+        frames = [axis for axis in range(labels.ndim) if axis not in grid.axes]
+        channel = next((axis for axis in frames if grid.letters[axis] == "C"), None)
         # Planes that were analysed one by one still lie along z.
-        axes = [axis for axis, letter in enumerate(space.letters) if letter in "ZYX"]
+        axes = [axis for axis, letter in enumerate(grid.letters) if letter in "ZYX"]
         units = [unit if axis in steps else None for axis in range(labels.ndim)]
         options: dict[str, Any] = {"scale": scale, "axes": axes, "channel_axis": channel}
         write_ome_zarr(labels, store_for(path), units=units, **options)
         return store_for(path)
     write_tiff(
-        to_host(labels), path, space.letters, space.steps_by_letter, result.recipe.unit, labels=True
+        to_host(labels), path, grid.letters, grid.steps_by_letter, result.recipe.unit, labels=True
     )
     return path
 
@@ -67,26 +67,26 @@ def exporting(
 
     The table comes last, so that it never stands beside files that are missing.
     """
-    recipe, space = result.recipe, result.found.space
+    recipe, grid = result.recipe, result.found.grid
     if image is not None and rows.n_rows:
-        if space.channel_axis is not None:
+        if grid.channel_axis is not None:
             image = image._replace(
-                pixels=np.moveaxis(accept(image.pixels, "the layer"), space.channel_axis, 0)
+                pixels=np.moveaxis(accept(image.pixels, "the layer"), grid.channel_axis, 0)
             )
-        cutouts = yield from crops.cutting_objects(
-            image, result.labels, result.axes, crops.Cutting()
+        cropped = yield from crops.cropping_objects(
+            image, result.labels, result.axes, crops.CropSettings()
         )
         with replacing_files(paths.crops, "crop-label-*.tif") as draft:
-            files = crops.paths_for(cutouts, draft, "crop")
-            letters = "C" * (space.channel_axis is not None) + space.letters
-            yield from crops.saving(cutouts, files, letters, space.steps_by_letter, recipe.unit)
+            files = crops.paths_for(cropped, draft, "crop")
+            letters = "C" * (grid.channel_axis is not None) + grid.letters
+            yield from crops.saving(cropped, files, letters, grid.steps_by_letter, recipe.unit)
     yield Progress(f"Saving {paths.table.name}", 0.5)
     write_labels(result, paths.labels)
     if painted:
         shapes = SHAPES.keys() & recipe.properties
         geometry: dict[str, Any] = {
-            "axes": space.axes,
-            "spacing": space.spacing,
+            "axes": grid.axes,
+            "spacing": grid.spacing,
             "unit": recipe.unit,
         }
         Recipe(segmented=True, properties=[*shapes], **geometry).save(paths.labels_recipe)

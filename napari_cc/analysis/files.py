@@ -23,31 +23,33 @@ def with_own_channels(recipe: Recipe, image: ImageFile) -> Recipe:
     if not (rest and {*listed} & {*names}):
         return recipe
     is_asked = any(name.startswith("intensity") for name in recipe.properties)
-    figures = () if is_asked else (f"intensity_{n}" for n in ("mean", "min", "max", "sum", "std"))
+    statistics = (
+        () if is_asked else (f"intensity_{n}" for n in ("mean", "min", "max", "sum", "std"))
+    )
     return recipe.replace(
         channel=rest[0] if recipe.channel is None else recipe.channel,
         intensity_layers=[name for name in listed if name not in names],
-        properties=[*recipe.properties, *figures],
+        properties=[*recipe.properties, *statistics],
     )
 
 
 def how_taken(image: ImageFile, analysis: Analysis) -> dict[str, str]:
     """In words, for the summary of a batch."""
-    recipe, space = analysis.recipe, analysis.space
+    recipe, grid = analysis.recipe, analysis.grid
     kind = "labels" if image.kind == "intensity" else image.kind
-    taken = f"{len(space.axes)}D"
-    if frames := [letter for axis, letter in enumerate(space.letters) if axis not in space.axes]:
+    taken = f"{len(grid.axes)}D"
+    if frames := [letter for axis, letter in enumerate(grid.letters) if axis not in grid.axes]:
         taken += f", separately for each {' and '.join(frames)}"
     if recipe.channel is not None:
         taken += f", in channel {recipe.channel}"
     if UNNAMED in image.stated_axes:
         taken += " (the file does not name its axes)"
     size = "none for z in the file" if image.steps and not image.spacing else "none"
-    if space.spacing:
+    if grid.spacing:
         stated = Calibration.of(image, image.axes)
         own = stated and stated.on(sorted(recipe.axes))  # type: ignore[arg-type]
-        origin = "file" if own and own.spacing == space.spacing else "recipe"
-        steps = " × ".join(f"{step:.6g}" for step in space.spacing)
+        origin = "file" if own and own.spacing == grid.spacing else "recipe"
+        steps = " × ".join(f"{step:.6g}" for step in grid.spacing)
         size = f"{steps} {length_symbol(recipe.unit) or recipe.unit or 'units'}, from the {origin}"
     return {
         "kind": "intensity" if analysis.is_thresholded else kind,

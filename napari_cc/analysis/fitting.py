@@ -8,9 +8,9 @@ from napari_cc_kernels import SHAPES, as_tuple, connectivity_steps, per_axis, sp
 from ..io.image_file import ImageFile
 from ..io.scene import UNNAMED
 from ..io.units import converted, length_symbol
+from .pixel_grid import channel_number, chosen_axes
 from .recipe import Recipe
 from .source import Source
-from .space import channel_number, chosen_axes
 
 #: In place of the letter of a channel axis, for an image that is split into its channels.
 _ABSENT = "-"

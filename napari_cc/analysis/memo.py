@@ -1,7 +1,7 @@
 """Remember each step of the last analysis, so that a changed setting reruns only those after it."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,10 @@ class Memo:
     """For one thread at a time."""
 
     def __init__(self) -> None:
-        self._kept: dict[str, tuple[object, Any]] = {}
+        self._kept: dict[Hashable, tuple[object, Any]] = {}
 
     def step[Outcome](
-        self, name: str, key: object, make: Callable[[], Steps[Outcome]]
+        self, name: Hashable, key: object, make: Callable[[], Steps[Outcome]]
     ) -> Steps[Outcome]:
         """The last outcome of the step `name` if `key` is the same, or else a new one."""
         if name in self._kept and self._kept[name][0] == key:
@@ -31,7 +31,7 @@ class Memo:
         self._kept[name] = (key, outcome)
         return outcome
 
-    def forget(self, name: str) -> None:
+    def forget(self, name: Hashable) -> None:
         self._kept.pop(name, None)
 
 

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -29,11 +30,11 @@ from napari_cc_kernels import (
 from .edited import with_removed_objects
 from .fitting import is_segmented
 from .memo import Memo, checksum
+from .pixel_grid import PixelGrid
 from .preparing import smoothed, without_background
-from .recipe import Recipe
+from .recipe import Recipe, Step, settings_up_to
 from .result import Found, Result, filtered
 from .source import Source
-from .space import Space
 from .splitting import splitting
 from .steps import Progress, Steps
 from .threshold import AUTOMATIC, LOCAL, Histogram, LocalRule, as_limit, automatic
@@ -41,36 +42,31 @@ from .tools.filters import Filter
 from .tools.masks import compare
 
 _BYTES_PER_PIXEL = 5  # a mask and int32 labels
-#: In order, the settings that each step adds to those that the steps before it depend on.
-_SETTINGS = {
-    "smoothed": ("channel", "smoothing"),
-    "grey": ("background", "dark", "device"),
-    "histogram": (),
-    "level": ("threshold",),
-    "mask": ("window", "k", "offset"),
-    "cleaned": ("opening", "closing", "fill_holes"),
-    "labels": ("connectivity", "relabel", "split"),
-    "found": ("properties", "spacing", "unit"),
-}
-#: The image that no step needs after each, which a single analysis then lets go.
-_LAST_TO_READ = {"grey": "smoothed", "mask": "grey", "cleaned": "mask", "labels": "cleaned"}
+#: The steps that make an image, each from the one before.
+_IMAGES = (Step.SMOOTHED, Step.GREY, Step.MASK, Step.CLEANED, Step.LABELS)
 
 
-def _step(method: Callable[["Analysis"], Steps[Any]]) -> Callable[["Analysis"], Steps[Any]]:
-    """Lets the analysis's memo stand in for a step."""
-    name, order = method.__name__, list(_SETTINGS)
-    settings = [each for step in order[: order.index(name) + 1] for each in _SETTINGS[step]]
+def _step[Outcome](
+    method: Callable[["Analysis", Any], Steps[Outcome]],
+) -> Callable[["Analysis"], Steps[Outcome]]:
+    """Lets the analysis's memo stand in for a step.
+
+    The step gets only the settings that the memo compares, so it cannot depend on any other.
+    """
+    step = Step[method.__name__.upper()]
 
     @functools.wraps(method)
-    def step(self: "Analysis") -> Steps[Any]:
+    def remembered(self: "Analysis") -> Steps[Outcome]:
         yield from self.read()
-        key = [self.inputs_key(name), *(getattr(self.recipe, each) for each in settings)]
-        outcome = yield from self.memo.step(name, key, functools.partial(method, self))
-        if name in _LAST_TO_READ and not self._shares_memo:
-            self.memo.forget(_LAST_TO_READ[name])
+        settings = settings_up_to(self.recipe, step)
+        run = functools.partial(method, self, SimpleNamespace(**settings))
+        outcome = yield from self.memo.step(step, [self.inputs_key(step), settings], run)
+        if step in _IMAGES and not self._shares_memo:  # no later step reads an earlier image
+            for earlier in _IMAGES[: _IMAGES.index(step)]:
+                self.memo.forget(earlier)
         return outcome
 
-    return step
+    return remembered
 
 
 class Analysis:
@@ -89,7 +85,7 @@ class Analysis:
         source = source._replace(segmented=is_segmented(source, recipe))
         self.source, self.recipe, self.others = source, recipe, dict(others or {})
         self.memo, self._shares_memo = memo or Memo(), memo is not None
-        self.space: Space
+        self.grid: PixelGrid
         self._source_key: tuple[object, ...] = ()
 
     def read(self) -> Steps[None]:
@@ -99,16 +95,16 @@ class Analysis:
         yield Progress("Reading the image", 0)
         recipe = self.recipe
         self.source = self.source._replace(pixels=accept(self.source.pixels, "source"))
-        self.space = Space.of(self.source, recipe)
-        connectivity_steps(recipe.connectivity, len(self.space.axes))
+        self.grid = PixelGrid.of(self.source, recipe)
+        connectivity_steps(recipe.connectivity, len(self.grid.axes))
         measures_intensity = bool(self.others) or self._has_intensities
-        chosen_properties(recipe.properties, len(self.space.axes), intensity=measures_intensity)
+        chosen_properties(recipe.properties, len(self.grid.axes), intensity=measures_intensity)
         if isinstance(self.source.pixels, np.ndarray):
             require_memory(
-                math.prod(self.space.shape) * _BYTES_PER_PIXEL, "Analysing", self.space.shape
+                math.prod(self.grid.shape) * _BYTES_PER_PIXEL, "Analysing", self.grid.shape
             )
-        space, content = self.space, self._shares_memo and checksum(self.source)
-        self._source_key = (content, space.axes, space.steps, space.channel_axis, space.letters)
+        grid, content = self.grid, self._shares_memo and checksum(self.source)
+        self._source_key = (content, grid.axes, grid.steps, grid.channel_axis, grid.letters)
 
     def _read_others(self) -> None:
         """Apart from `read`, since only measuring needs them."""
@@ -121,9 +117,9 @@ class Analysis:
             split = split if self.source.is_lazy else list(map(to_host, split))
             self.source = self.source._replace(split=tuple(split))
 
-    def inputs_key(self, step: str) -> object:
+    def inputs_key(self, step: Step) -> object:
         """Load the images that `step` depends on, and return what stands for them in the memo."""
-        if step != "found":
+        if step != Step.FOUND:
             return self._source_key
         self._read_others()
         channels = map(Source, self.source.split * self._measures_source)
@@ -145,41 +141,35 @@ class Analysis:
     def is_thresholded(self) -> bool:
         return not self.source.segmented and self.source.pixels.dtype.kind != "b"
 
-    @property
-    def _where(self) -> dict[str, Any]:
-        return {"axes": self.space.axes, "device": self.recipe.device}
-
-    @property
-    def _is_dark(self) -> bool:
-        """Without their background, dark objects have become bright."""
-        return self.recipe.dark and not self.recipe.background
+    def _where(self, recipe: Recipe) -> dict[str, Any]:
+        return {"axes": self.grid.axes, "device": recipe.device}
 
     @_step
-    def smoothed(self) -> Steps[Array]:
-        image = self.space.segmented_channel(self.source, self.recipe.channel)
-        sigma = self.recipe.smoothing if self.is_thresholded else 0
-        return (yield from smoothed(image, sigma, self.space))
+    def smoothed(self, recipe: Recipe) -> Steps[Array]:
+        image = self.grid.segmented_channel(self.source, recipe.channel)
+        sigma = recipe.smoothing if self.is_thresholded else 0
+        return (yield from smoothed(image, sigma, self.grid))
 
     @_step
-    def grey(self) -> Steps[Array]:
-        image, recipe = (yield from self.smoothed()), self.recipe
+    def grey(self, recipe: Recipe) -> Steps[Array]:
+        image = yield from self.smoothed()
         if recipe.device == "cuda" and isinstance(image, np.ndarray):
             image = to_gpu(image)  # where it stays until the labels are measured
         if not (recipe.background and self.is_thresholded):
             return image
         yield Progress("Removing the background", 0.2)
-        return without_background(image, recipe.background, recipe.dark, self.space, recipe.device)
+        return without_background(image, recipe.background, recipe.dark, self.grid, recipe.device)
 
     @_step
-    def histogram(self) -> Steps[Histogram]:
+    def histogram(self, recipe: Recipe) -> Steps[Histogram]:
         image = yield from self.grey()
         yield Progress("Counting grey values", 0.25)
         return Histogram.of(image if self.is_thresholded else np.empty(0))
 
     @_step
-    def level(self) -> Steps[float | None]:
+    def level(self, recipe: Recipe) -> Steps[float | None]:
         """The one threshold for the whole image, if there is one."""
-        method = self.recipe.threshold
+        method = recipe.threshold
         if not self.is_thresholded or method in LOCAL:
             return None
         if method not in AUTOMATIC:
@@ -190,77 +180,77 @@ class Analysis:
                 "the image has one colour, and its objects are only in its transparency: save it "
                 "on a background, or analyse its alpha channel"
             )
-        return automatic(image, str(method), histogram, dark=self._is_dark)
+        return automatic(image, str(method), histogram, dark=_is_dark(recipe))
 
     @_step
-    def mask(self) -> Steps[Array]:
+    def mask(self, recipe: Recipe) -> Steps[Array]:
         """For a Labels source with several ids, those ids."""
-        image, level, recipe = (yield from self.grey()), (yield from self.level()), self.recipe
+        image, level = (yield from self.grey()), (yield from self.level())
         if not self.is_thresholded:
             image = _as_integers(image) if image.dtype.kind == "f" else image
             return image != 0 if self.source.segmented and _has_one_id(image) else image
         if level is not None:
             yield Progress("Thresholding", 0.3)
             level = as_limit(level, image.dtype) if recipe.threshold in AUTOMATIC else level
-            return compare(image, "≤" if self._is_dark else ">", level)
+            return compare(image, "≤" if _is_dark(recipe) else ">", level)
         histogram = yield from self.histogram()
         yield Progress("Thresholding", 0.3)
-        sides = [max(round(recipe.window / step), 1) for step in self.space.steps]
-        rule = LocalRule(str(recipe.threshold), sides, recipe.k, recipe.offset, self._is_dark)
-        return rule.mask(image, histogram, **self._where)
+        sides = [max(round(recipe.window / step), 1) for step in self.grid.steps]
+        rule = LocalRule(str(recipe.threshold), sides, recipe.k, recipe.offset, _is_dark(recipe))
+        return rule.mask(image, histogram, **self._where(recipe))
 
     @_step
-    def cleaned(self) -> Steps[Array]:
-        mask, recipe = (yield from self.mask()), self.recipe
+    def cleaned(self, recipe: Recipe) -> Steps[Array]:
+        mask = yield from self.mask()
         for operation, radius in (("open", recipe.opening), ("close", recipe.closing)):
             if radius:
                 yield Progress("Cleaning up", 0.4)
-                ball, axes = self.space.ball(radius)
+                ball, axes = self.grid.ball(radius)
                 anchor = tuple(side // 2 for side in ball.shape)
-                rounding = Filter(operation, ball, anchor, axes, recipe.device, self.space.steps)
+                rounding = Filter(operation, ball, anchor, axes, recipe.device, self.grid.steps)
                 mask = rounding(Source(mask, segmented=mask.dtype.kind != "b"))
         if recipe.fill_holes:
             yield Progress("Filling holes", 0.45)
-            mask = fill_holes(mask, **self._where)
+            mask = fill_holes(mask, **self._where(recipe))
         return mask
 
     @_step
-    def labels(self) -> Steps[Array]:
-        labels, recipe = (yield from self.cleaned()), self.recipe
+    def labels(self, recipe: Recipe) -> Steps[Array]:
+        labels = yield from self.cleaned()
         if labels.dtype.kind != "b" and not (recipe.relabel or recipe.split):
             return labels.astype(labels.dtype.newbyteorder("="))  # a copy
         yield Progress("Labelling", 0.5)
-        labels = label(labels, connectivity=recipe.connectivity, **self._where)
+        labels = label(labels, connectivity=recipe.connectivity, **self._where(recipe))
         if recipe.split:
-            steps = connectivity_steps(recipe.connectivity, len(self.space.axes))
-            parts = yield from splitting(labels, recipe.split, self.space, steps)
+            steps = connectivity_steps(recipe.connectivity, len(self.grid.axes))
+            parts = yield from splitting(labels, recipe.split, self.grid, steps)
             labels = label(
                 like(labels, parts) if on_gpu(labels) else parts,
                 connectivity=recipe.connectivity,
-                **self._where,
+                **self._where(recipe),
             )
         return labels
 
     @_step
-    def found(self) -> Steps[Found]:
+    def found(self, recipe: Recipe) -> Steps[Found]:
         labels, level = (yield from self.labels()), (yield from self.level())
         yield Progress("Measuring", 0.8)
-        return self._measured(labels, level)
+        return self._measured(labels, level, recipe)
 
-    def _measured(self, labels: Array, level: float | None) -> Found:
-        recipe, space, sources = self.recipe, self.space, self.others
+    def _measured(self, labels: Array, level: float | None, recipe: Recipe) -> Found:
+        grid, sources = self.grid, self.others
         if self._measures_source:
             sources = {"": self.source} | sources
         table = measure(
             labels,
-            space.intensities(sources),
+            grid.intensities(sources),
             properties=(*DEFAULTS, *recipe.properties),
-            spacing=space.spacing,
+            spacing=grid.spacing,
             unit=recipe.unit,
-            **self._where,
+            **self._where(recipe),
         )
         is_visiting = on_gpu(labels) and not on_gpu(self.source.pixels)
-        return Found(to_host(labels) if is_visiting else labels, table, level, space)
+        return Found(to_host(labels) if is_visiting else labels, table, level, grid)
 
     def result(self) -> Steps[Result]:
         found = yield from self.found()
@@ -276,7 +266,7 @@ class Analysis:
         yield Progress("Measuring", 0.5)
         self._read_others()
         everything, deleted = with_removed_objects(labels, earlier, self.recipe.deleted)
-        found = self._measured(everything, None)
+        found = self._measured(everything, None, self.recipe)
         recipe = self.recipe.replace(
             deleted=deleted, deleted_from=found.fingerprint if deleted else None
         )
@@ -286,6 +276,11 @@ class Analysis:
             if np.array_equal(result.labels, labels)
             else replace(result, labels=result.labels.copy())
         )
+
+
+def _is_dark(recipe: Recipe) -> bool:
+    """Without their background, dark objects have become bright."""
+    return recipe.dark and not recipe.background
 
 
 def _is_drawn_in_alpha(source: Source) -> bool:

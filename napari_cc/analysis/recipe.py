@@ -1,43 +1,63 @@
 """The settings of an analysis."""
 
 import dataclasses
-import math
+import enum
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from napari_cc_kernels import (
-    DEVICES,
-    PROPERTIES,
-    as_tuple,
-    axis_numbers,
-    choice,
-    connectivity_steps,
-    count,
-    finite,
-    flag,
-    is_integer,
-    is_number,
-    per_axis,
-    property_names,
-    unit_name,
-)
+from napari_cc_kernels import finite, flag
 
 from ..io import recipe_file
-from .threshold import AUTOMATIC, LOCAL
+from . import checks
+from .checks import Range
+from .threshold import LOCAL
 
-#: Radii and the like, in pixels. More is a mistake, and would run for hours.
-MOST_PIXELS = 1000
 
-#: Columns spell the unit µm as um. Those of intensities end in a channel's name, and have no unit.
-_MICRO = r"(?<=_)[\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}](?=[a-z]+\d?$)"
+class Step(enum.IntEnum):
+    """The steps of an analysis, in order. Each is the method of its name in `Analysis`."""
 
-type Range = tuple[float | None, float | None]
+    READ = enum.auto()
+    SMOOTHED = enum.auto()
+    GREY = enum.auto()
+    HISTOGRAM = enum.auto()
+    LEVEL = enum.auto()
+    MASK = enum.auto()
+    CLEANED = enum.auto()
+    LABELS = enum.auto()
+    FOUND = enum.auto()
+    RESULT = enum.auto()
+
+
+class Setting(NamedTuple):
+    """All that is known of a recipe's field. Reruns, previews and the panel follow from it."""
+
+    #: The first that depends on it. It is hidden from earlier steps, whose outcomes a rerun keeps.
+    step: Step
+    check: Callable[[str, Any], Any]
+    #: From how many pixels away it lets one pixel affect another, on the last `ndim` axes.
+    reach: Callable[[Any], float] = lambda recipe: 0
+    ndim: int = 3
+    #: A length or a flag that has a title gets a control in the panel.
+    title: str = ""
+    tooltip: str = ""
+
+
+def _setting(default: Any, *facts: Any, **more: Any) -> Any:
+    return field(default=default, metadata={"setting": Setting(*facts, **more)})
+
+
+def _length(
+    step: Step, title: str, tooltip: str, reach: Callable[[Any], float], ndim: int = 3
+) -> Any:
+    return _setting(0, step, checks.length, reach, ndim, title, tooltip)
+
+
+def _provenance(check: Callable[[str, Any], Any]) -> Any:
+    return field(default=None, compare=False, metadata={"setting": Setting(Step.RESULT, check)})
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -108,41 +128,64 @@ class Recipe:
         its pixel size in µm. A file that says something else keeps its own axes and pixel size.
     """
 
-    segmented: bool | None = None
-    axes: int | Sequence[int] | None = None
-    channel_axis: int | None = None
-    channel: int | str | None = None
-    spacing: float | Sequence[float] | None = None
-    unit: str | None = None
-    prefer_own_spacing: bool = False
-    smoothing: float = 0
-    background: float = 0
-    dark: bool = False
-    threshold: str | float = "otsu"
-    window: int = 51
-    k: float = 0.2
-    offset: float = 0
-    opening: float = 0
-    closing: float = 0
-    fill_holes: bool = False
-    split: float = 0
-    connectivity: int | None = None
-    relabel: bool = False
-    properties: Sequence[str] = ()
-    intensity_layers: Sequence[str] = ()
-    exclude_borders: Sequence[int] = ()
-    ranges: Mapping[str, Range] = field(default_factory=dict)
-    deleted: Sequence[int | Sequence[int]] = ()
-    deleted_from: str | None = None
-    device: str = "auto"
-    source_axes: str | None = field(default=None, compare=False)
-    source_spacing: Sequence[float] | None = field(default=None, compare=False)
+    segmented: bool | None = _setting(None, Step.READ, flag)
+    axes: int | Sequence[int] | None = _setting(None, Step.READ, checks.spatial_axes)
+    channel_axis: int | None = _setting(None, Step.READ, checks.axis_number)
+    channel: int | str | None = _setting(None, Step.SMOOTHED, checks.channel)
+    # Earlier steps know only the pixels' proportions, from the grid.
+    spacing: float | Sequence[float] | None = _setting(None, Step.FOUND, checks.pixel_steps)
+    unit: str | None = _setting(None, Step.FOUND, checks.unit)
+    prefer_own_spacing: bool = _setting(False, Step.FOUND, flag)
+    smoothing: float = _length(
+        Step.SMOOTHED,
+        "Smoothing",
+        "The sigma of a Gaussian blur, against noise",
+        lambda r: 4 * r.smoothing,
+    )
+    background: float = _length(
+        Step.GREY,
+        "Background",
+        "Remove it with a disk larger than any object",
+        lambda r: 2 * r.background,
+        ndim=2,
+    )
+    dark: bool = _setting(False, Step.GREY, flag)
+    threshold: str | float = _setting("otsu", Step.LEVEL, checks.threshold_rule)
+    window: int = _setting(
+        51, Step.MASK, checks.window_side, lambda r: r.window / 2 * (r.threshold in LOCAL)
+    )
+    k: float = _setting(0.2, Step.MASK, checks.exact_number)
+    offset: float = _setting(0, Step.MASK, checks.exact_number)
+    opening: float = _length(
+        Step.CLEANED,
+        "Opening",
+        "Remove specks and bridges thinner than this radius",
+        lambda r: 2 * r.opening,
+    )
+    closing: float = _length(
+        Step.CLEANED, "Closing", "Close gaps narrower than this radius", lambda r: 2 * r.closing
+    )
+    fill_holes: bool = _setting(False, Step.CLEANED, flag, title="Fill holes")
+    split: float = _setting(0, Step.LABELS, checks.length)
+    connectivity: int | None = _setting(None, Step.LABELS, checks.neighbourhood)
+    relabel: bool = _setting(False, Step.LABELS, flag, title="Give each connected part a new id")
+    properties: Sequence[str] = _setting((), Step.FOUND, checks.properties)
+    intensity_layers: Sequence[str] = _setting((), Step.FOUND, checks.each_of(checks.plain_text))
+    exclude_borders: Sequence[int] = _setting((), Step.RESULT, checks.border_axes)
+    ranges: Mapping[str, Range] = _setting(MappingProxyType({}), Step.RESULT, checks.column_ranges)
+    deleted: Sequence[int | Sequence[int]] = _setting(
+        (), Step.RESULT, checks.each_of(checks.object_key)
+    )
+    deleted_from: str | None = _setting(None, Step.RESULT, checks.plain_text)
+    device: str = _setting("auto", Step.GREY, checks.device)
+    source_axes: str | None = _provenance(checks.plain_text)
+    source_spacing: Sequence[float] | None = _provenance(checks.each_of(finite))
 
     def __post_init__(self) -> None:
         for each in dataclasses.fields(self):
             value = getattr(self, each.name)
             if value is not None or each.default is not None:
-                object.__setattr__(self, each.name, _CHECKS[each.name](each.name, value))
+                object.__setattr__(self, each.name, SETTINGS[each.name].check(each.name, value))
         if self.unit is not None and self.spacing is None:
             raise ValueError(f"unit needs a spacing, got unit={self.unit!r} alone")
 
@@ -166,128 +209,16 @@ class Recipe:
     def load(cls, path: str | os.PathLike[str]) -> "Recipe":
         """Read a file from `save`."""
         try:
-            return cls(**recipe_file.read(Path(path), known=_CHECKS))
+            return cls(**recipe_file.read(Path(path), known=SETTINGS))
         except (ValueError, TypeError) as error:
             raise ValueError(f"Cannot use the recipe {Path(path).name}: {error}") from None
 
 
-def _number(name: str, value: Any) -> float:
-    """Whole numbers stay exact."""
-    return int(value) if is_integer(value) else finite(name, value)
-
-
-def _length(name: str, value: Any) -> float:
-    if not 0 <= _number(name, value) <= MOST_PIXELS:
-        raise ValueError(f"{name} must be from 0 to {MOST_PIXELS} pixels, got {value!r}")
-    return _number(name, value)
-
-
-def _window(name: str, value: Any) -> int:
-    if count(name, value) < 2:
-        raise ValueError(f"{name} must be 2 pixels or more, got {value!r}")
-    return int(value)
-
-
-def _threshold(name: str, value: Any) -> str | float:
-    if isinstance(value, str) and value in (*AUTOMATIC, *LOCAL):
-        return value
-    if is_integer(value) or (is_number(value) and math.isfinite(value)):
-        return _number(name, value)
-    error = ValueError if isinstance(value, str | float | np.floating) else TypeError
-    methods = ", ".join(map(repr, (*AUTOMATIC, *LOCAL)))
-    raise error(f"{name} must be a finite number or one of {methods}, got {value!r}")
-
-
-def _axis(name: str, value: Any) -> int:
-    if not is_integer(value):
-        raise TypeError(f"{name} must be the number of an axis, got {value!r}")
-    return int(value)
-
-
-def _spacing(name: str, value: Any) -> float | tuple[float, ...]:
-    if isinstance(value, str):
-        raise TypeError(f"{name} must be a number or a list of numbers, got the text {value!r}")
-    steps = per_axis(name, value, len(as_tuple(value)), zero=False)
-    return tuple(steps) if np.iterable(value) else steps[0]
-
-
-def _connectivity(name: str, value: Any) -> int:
-    if not (is_integer(value) and value in (4, 8)):
-        connectivity_steps(value, 3)
-    return int(value)
-
-
-def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{name} must be text, got {value!r}")
-    return str(value)
-
-
-def _borders(name: str, value: Any) -> tuple[int, ...]:
-    """A bare 0 or 1 is more likely meant as "off" or "on" than as an axis."""
-    if not np.iterable(value) and value in (0, 1):
-        raise TypeError(
-            f"{name} must be a list of axes, such as [-2, -1] for y and x or [] for none, "
-            f"got {value!r}"
-        )
-    return _each(_axis)(name, value)
-
-
-def _each(check: Callable[[str, Any], Any]) -> Callable[[str, Any], tuple[Any, ...]]:
-    def checked(name: str, value: Any) -> tuple[Any, ...]:
-        items = (value,) if isinstance(value, str) else as_tuple(value)
-        return tuple(check(f"each of {name}", item) for item in items)
-
-    return checked
-
-
-def _object(name: str, value: Any) -> int | tuple[int, ...]:
-    numbers = tuple(count(name, number) for number in as_tuple(value))
-    return numbers[0] if len(numbers) == 1 else numbers
-
-
-def _ranges(name: str, value: Any) -> dict[str, Range]:
-    if not isinstance(value, Mapping):
-        raise TypeError(f"{name} must map column names to (low, high), got {value!r}")
-    ranges = {}
-    for column, ends in value.items():
-        what = f"{name}[{_text(f'each name in {name}', column)!r}]"
-        if len(as_tuple(ends)) != 2:
-            raise ValueError(f"{what} must be (low, high), got {ends!r}")
-        low, high = (
-            None if end is None or end == open_end else _number(what, end)
-            for end, open_end in zip(ends, (-math.inf, math.inf), strict=True)
-        )
-        if low is not None and high is not None and low > high:
-            raise ValueError(f"{what} must have its low end first, got {ends!r}")
-        spelt = column if column.startswith("intensity") else re.sub(_MICRO, "u", column)
-        if spelt in ranges:
-            raise ValueError(f"{name} must name each column once, got {spelt!r} twice")
-        ranges[spelt] = (low, high)
-    return ranges
-
-
-#: Each checks a setting, and returns it as plain Python values.
-_CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    "axes": lambda name, value: axis_numbers(value),
-    "channel_axis": _axis,
-    "channel": lambda name, value: (_text if isinstance(value, str) else count)(name, value),
-    "spacing": _spacing,
-    "unit": lambda name, value: unit_name(value),
-    **dict.fromkeys(["smoothing", "background", "opening", "closing", "split"], _length),
-    **dict.fromkeys(["segmented", "prefer_own_spacing", "dark", "fill_holes", "relabel"], flag),
-    "threshold": _threshold,
-    "window": _window,
-    "k": _number,
-    "offset": _number,
-    "connectivity": _connectivity,
-    "properties": lambda name, value: tuple(filter(property_names(value).__contains__, PROPERTIES)),
-    "intensity_layers": _each(_text),
-    "exclude_borders": _borders,
-    "ranges": _ranges,
-    "deleted": _each(_object),
-    "deleted_from": _text,
-    "device": lambda name, value: choice(name, value, DEVICES),
-    "source_axes": _text,
-    "source_spacing": _each(finite),
+SETTINGS: Mapping[str, Setting] = {
+    each.name: each.metadata["setting"] for each in dataclasses.fields(Recipe)
 }
+
+
+def settings_up_to(recipe: Recipe, step: Step) -> dict[str, Any]:
+    """Those that the outcome of `step` depends on."""
+    return {name: value for name, value in vars(recipe).items() if SETTINGS[name].step <= step}

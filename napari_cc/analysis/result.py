@@ -9,8 +9,8 @@ import numpy as np
 
 from napari_cc_kernels import Array, Stats, at_border, paint_rows
 
+from .pixel_grid import PixelGrid
 from .recipe import Recipe
-from .space import Space
 from .tools.masks import compare
 from .viewing import viewable
 
@@ -22,7 +22,7 @@ class Found:
     labels: Array
     table: Stats
     threshold: float | None
-    space: Space
+    grid: PixelGrid
 
     @cached_property
     def fingerprint(self) -> str:
@@ -60,7 +60,7 @@ class Result:
     @property
     def axes(self) -> tuple[int, ...]:
         """The spatial axes of `labels`, in ascending order."""
-        return self.found.space.axes
+        return self.found.grid.axes
 
     @property
     def fingerprint(self) -> str:
@@ -75,7 +75,7 @@ class Result:
     @cached_property
     def viewable(self) -> Array:
         """The labels for a layer, which keeps any channel axis."""
-        return viewable(self.found.space.with_channel_axis(self.labels))
+        return viewable(self.found.grid.with_channel_axis(self.labels))
 
     @cached_property
     def summary(self) -> Stats:
@@ -115,15 +115,15 @@ def filtered(found: Found, recipe: Recipe, *, copy: bool) -> Result:
         return Result(found.labels.copy() if copy else found.labels, table, recipe, found)
     ids = table["label"].astype(found.labels.dtype) * keep
     device = "cpu" if isinstance(found.labels, np.ndarray) else recipe.device
-    labels = paint_rows(found.labels, ids, found.space.axes, device)
+    labels = paint_rows(found.labels, ids, found.grid.axes, device)
     return Result(labels, table.take(keep), recipe, found)
 
 
 def kept_rows(found: Found, recipe: Recipe) -> np.ndarray:
     """Whether each object passes the recipe's borders, ranges and deletions."""
-    table, space = found.table, found.space
+    table, grid = found.table, found.grid
     keep = ~_deleted(found, recipe)
-    keep &= ~at_border(table, space.shape, space.axes, space.borders(recipe))
+    keep &= ~at_border(table, grid.shape, grid.axes, grid.borders(recipe))
     for name, ends in recipe.ranges.items():
         if name not in table:
             raise ValueError(f"ranges has {name!r}, but the columns are {', '.join(table)}")

@@ -28,7 +28,7 @@ class ValueMap(NamedTuple):
         finite = values[np.isfinite(values)].tolist() or [0.0]
         low, high = min(finite), max(finite)
         limits = (low, high) if high > low else (low, low + max(abs(low), 1))
-        pixels = result.found.space.with_channel_axis((~bits).view(np.float32))
+        pixels = result.found.grid.with_channel_axis((~bits).view(np.float32))
         return cls(column, viewable(pixels), limits)
 
 

@@ -10,9 +10,9 @@ from napari.layers import Layer
 from ..analysis.fitting import fitted
 from ..analysis.memo import Memo
 from ..analysis.pipeline import Analysis
+from ..analysis.pixel_grid import channel_number
 from ..analysis.recipe import Recipe
 from ..analysis.source import Source, as_source
-from ..analysis.space import channel_number
 from .channels import Channels, channels_beside
 from .geometry import calibration_of, pixel_size
 from .grids import require_same_grid

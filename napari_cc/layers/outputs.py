@@ -87,7 +87,7 @@ class Outputs:
 
     @property
     def channel_axis(self) -> int | None:
-        return self.result.found.space.channel_axis
+        return self.result.found.grid.channel_axis
 
     @property
     def placement(self) -> dict[str, Any]:
@@ -114,7 +114,7 @@ class Outputs:
             return False
         if type(result.viewable) is not type(self.result.viewable):
             return False
-        same_axes = result.found.space.channel_axis == self.channel_axis
+        same_axes = result.found.grid.channel_axis == self.channel_axis
         return self.is_intact() and same_axes and result.labels.ndim == self.result.labels.ndim
 
     def show(self, inputs: Inputs, result: Result, later: Later | None = None) -> None:
@@ -130,11 +130,11 @@ class Outputs:
         self._watch_inputs(inputs)
         self.source_edited, self._pixel_size = False, self._source_pixel_size()
         same = np.may_share_memory(result.labels, self.current_labels())
-        (self._show_figures if same else self.show_objects)(result)
+        (self._show_table if same else self.show_objects)(result)
 
     def show_objects(self, result: Result, later: Later | None = None) -> None:
         """Show other labels, and their figures."""
-        placement = placement_across(self.source, result.found.space.channel_axis)
+        placement = placement_across(self.source, result.found.grid.channel_axis)
         name = "objects" if self.source is None else self.source.name
         data = result.viewable
         if self._labels_watcher is not None:
@@ -145,15 +145,13 @@ class Outputs:
         else:
             self.labels.data = data
             self.labels.editable = isinstance(data, np.ndarray)
-        self.labels.metadata[SPATIAL_AXES] = [
-            result.found.space.source_axes[a] for a in result.axes
-        ]
+        self.labels.metadata[SPATIAL_AXES] = [result.found.grid.source_axes[a] for a in result.axes]
         self._labels_watcher = EditWatcher(self.labels, self._on_labels_edited)
         if self.boxes is None:
             self.boxes = BoxLayer(self.viewer, f"{name} boxes", self.labels.ndim, placement)
-        self._show_figures(result, later)
+        self._show_table(result, later)
 
-    def _show_figures(self, result: Result, later: Later | None = None) -> None:
+    def _show_table(self, result: Result, later: Later | None = None) -> None:
         self._set_features(self.labels, features_of(result.table))
         self.result, self.labels_edited = result, False
         if self.boxes is not None:
@@ -202,7 +200,7 @@ class Outputs:
         axes, source = self.result.recipe.axes, self.source
         if (
             source is None
-            or source.ndim != self.result.found.space.with_channel_axis(self.result.labels).ndim
+            or source.ndim != self.result.found.grid.with_channel_axis(self.result.labels).ndim
         ):
             return None
         return pixel_size(source, axes)  # type: ignore[arg-type]

@@ -58,7 +58,7 @@ def row_under(outputs: Outputs, event: Any) -> int | None:
         number = int(read(layer).pixels[tuple(pixel.tolist())])
     else:
         return None
-    pixel = np.delete(pixel[result.found.space.source_axes], result.axes)
+    pixel = np.delete(pixel[result.found.grid.source_axes], result.axes)
     matches = result.table["label"] == (number or 0)
     in_frame = matches.copy()
     for name, position in zip(key_columns(result.table)[1:], pixel, strict=True):

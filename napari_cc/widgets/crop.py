@@ -7,14 +7,14 @@ import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, PushButton, SpinBox
 from napari.layers import Image, Labels, Layer, Shapes
 
+from ..analysis.pixel_grid import letters_for
 from ..analysis.source import Source
-from ..analysis.space import letters_for
 from ..analysis.steps import Progress, Steps
 from ..analysis.tools import crops
-from ..analysis.tools.crops import Cutouts, Cutting
+from ..analysis.tools.crops import Crops, CropSettings
 from ..analysis.tools.gallery import Gallery, gallery_of
 from ..io.names import file_stem
-from ..layers import cutouts as placing
+from ..layers import crop_layers
 from ..layers.drawn import patches_of
 from ..layers.geometry import pixel_size, pixels_to_pixels, stretched
 from ..layers.grids import grid_difference
@@ -72,60 +72,62 @@ class CropPanel(Panel):
         self._on_regions()
         self.runner.worker.prepare(
             lambda: [
-                *crops.cutting_objects(
-                    Source(np.eye(2, dtype="u1")), np.eye(2, dtype="i4"), (0, 1), Cutting()
+                *crops.cropping_objects(
+                    Source(np.eye(2, dtype="u1")), np.eye(2, dtype="i4"), (0, 1), CropSettings()
                 )
             ]
         )
 
     def job(self) -> Job:
-        layer, steps = chosen(self.layer), self._cutting()
+        layer, steps = chosen(self.layer), self._cropping()
         show = partial(self._show, layer, self.resize.value)
         return Job([layer, self.regions.value], _laying_out(steps, self.per_page.value), show)
 
-    def _cutting(self) -> Steps[Cutouts]:
+    def _cropping(self) -> Steps[Crops]:
         layer, regions = chosen(self.layer), self.regions.value
         size = self.size.value if self.resize.value else None
-        cutting = Cutting(
+        settings = CropSettings(
             self.pad.value, self.mask.value, size, self.interpolation.value, self.device.value
         )
         if regions is None:
             raise ValueError(_NO_REGIONS)
         if isinstance(regions, Shapes):
             patches = patches_of(self.viewer, regions, layer, through=not self.one_slice.value)
-            return crops.cutting_patches(read(layer), patches, cutting)
+            return crops.cropping_patches(read(layer), patches, settings)
         if regions.ndim > layer.ndim:
             raise ValueError(f"{regions.name} has more axes than {layer.name}.")
         matrix = pixels_to_pixels(layer, regions) if grid_difference(layer, regions) else None
-        return _cutting_objects(read(layer), read(regions), matrix, self.axes.checked(), cutting)
+        return _cropping_objects(read(layer), read(regions), matrix, self.axes.checked(), settings)
 
-    def _show(self, source: Layer, resized: bool, outcome: tuple[Cutouts, Gallery | None]) -> None:
-        cutouts, gallery = outcome
+    def _show(self, source: Layer, resized: bool, outcome: tuple[Crops, Gallery | None]) -> None:
+        cropped, gallery = outcome
         if gallery is None:
-            picture = Picture(cutouts.pixels[0], cutouts.segmented, rgb=cutouts.rgb)
-            placement = stretched(source, cutouts.boxes.starts[0], cutouts.stretch(0))
+            picture = Picture(cropped.pixels[0], cropped.segmented, rgb=cropped.rgb)
+            placement = stretched(source, cropped.boxes.starts[0], cropped.stretch(0))
             self.add_result(source, "crop", picture, placement)
             return
-        placement = placing.beside(source, resized=resized)
+        placement = crop_layers.beside(source, resized=resized)
         layer = self.add_result(
-            source, "crops", Picture(gallery.pages, cutouts.segmented, rgb=cutouts.rgb), placement
+            source, "crops", Picture(gallery.pages, cropped.segmented, rgb=cropped.rgb), placement
         )
         options = placement | {"name": f"{source.name} crop names"}
-        self.results.show(source, placing.names_layer(gallery, cutouts.names, layer.ndim, options))
-        placing.show_first_page(self.viewer, layer)
-        self.runner.message.say(f"Added {layer.name}, with {len(cutouts.names):,} crops.")
+        self.results.show(
+            source, crop_layers.names_layer(gallery, cropped.names, layer.ndim, options)
+        )
+        crop_layers.show_first_page(self.viewer, layer)
+        self.runner.message.say(f"Added {layer.name}, with {len(cropped.names):,} crops.")
 
     def _save(self) -> None:
         def job() -> Job:
             layer = chosen(self.layer)
-            return Job([layer, self.regions.value], self._cutting(), partial(self._write, layer))
+            return Job([layer, self.regions.value], self._cropping(), partial(self._write, layer))
 
         self.start(job)
 
-    def _write(self, layer: Layer, cutouts: Cutouts) -> None:
+    def _write(self, layer: Layer, cropped: Crops) -> None:
         self.runner.message.say("")
         if folder := ask_for_folder(self.native, "Save the crops in"):
-            paths = crops.paths_for(cutouts, folder, file_stem(layer.name))
+            paths = crops.paths_for(cropped, folder, file_stem(layer.name))
             if may_write(self.native, paths):
                 source = read(layer, self.viewer)
                 axes = (source.axes or ())[-3:] or (layer.ndim - 1,)
@@ -133,7 +135,7 @@ class CropPanel(Panel):
                 if size.unit is None:  # a plane may have a pixel size although its stack has none
                     axes, size = axes[-2:], pixel_size(layer, axes[-2:])
                 steps = {letters[a]: step for a, step in zip(axes, size.spacing, strict=True)}
-                saving = crops.saving(cutouts, paths, letters, steps, size.unit)
+                saving = crops.saving(cropped, paths, letters, steps, size.unit)
                 self.runner.worker.write(saving, self.runner.message.say)
 
     def _on_regions(self) -> None:
@@ -151,21 +153,21 @@ class CropPanel(Panel):
         self.interpolation.visible = not isinstance(layer, Labels)
 
 
-def _cutting_objects(
+def _cropping_objects(
     source: Source,
     labels: Source,
     matrix: np.ndarray | None,
     axes: tuple[int, ...],
-    cutting: Cutting,
-) -> Steps[Cutouts]:
+    settings: CropSettings,
+) -> Steps[Crops]:
     ids = labels.pixels
     if matrix is not None:
         yield Progress("Matching the labels to the image", 0)
         ids = crops.regridded(ids, matrix, source.shape[-ids.ndim :])
-    return (yield from crops.cutting_objects(source, ids, axes, cutting))
+    return (yield from crops.cropping_objects(source, ids, axes, settings))
 
 
-def _laying_out(steps: Steps[Cutouts], per_page: int) -> Steps[tuple[Cutouts, Gallery | None]]:
-    cutouts = yield from steps
+def _laying_out(steps: Steps[Crops], per_page: int) -> Steps[tuple[Crops, Gallery | None]]:
+    cropped = yield from steps
     yield Progress("Laying out", 0.9)
-    return cutouts, gallery_of(cutouts, per_page) if len(cutouts.pixels) > 1 else None
+    return cropped, gallery_of(cropped, per_page) if len(cropped.pixels) > 1 else None

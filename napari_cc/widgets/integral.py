@@ -21,7 +21,7 @@ from .parts.forms import Form, Message, device_box, number_in, row
 from .parts.layer_choice import chosen, layer_box, on_new_layer
 from .parts.live_preview import LivePreview, Preview, at_once
 from .parts.panel import Job, Panel
-from .shape_figures import ShapeFigures
+from .shape_statistics import ShapeStatistics
 
 _INTEGRAL, _BOX_MEAN = "integral", "box mean"
 _OUTPUTS = {
@@ -53,12 +53,12 @@ class IntegralPanel(Panel):
         self.axes = AxesControl(self.viewer, lambda: self.preview.keep_up())
         self.device = device_box()
         self.preview = LivePreview(self.viewer, self._preview)
-        self.figures = ShapeFigures(self.viewer, self.layer)
+        self.statistics = ShapeStatistics(self.viewer, self.layer)
         self._settings = [row(self.squared, label=""), self.size, self.offset, self.k, self.r]
         self.form = Form(
             self.layer, self.output, self.hint, *self._settings, self.axes, self.device
         )
-        self.extend([self.form, self.preview, self.runner, self.figures])
+        self.extend([self.form, self.preview, self.runner, self.statistics])
         self.native.layout().setStretch(len(self) - 1, 1)
 
         for control in (self.output, self.size, self.offset, self.k, self.r):

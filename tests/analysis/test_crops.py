@@ -7,14 +7,14 @@ import pytest
 import napari_cc as cc
 from napari_cc.analysis.source import Source
 from napari_cc.analysis.steps import finish
-from napari_cc.analysis.tools.crops import Cutting, cutting_objects
+from napari_cc.analysis.tools.crops import CropSettings, cropping_objects
 
 LABELS = cc.label(np.tile([[0, 0, 0], [0, 1, 1], [0, 1, 0]], (6, 6)))
 IMAGE = np.arange(LABELS.size).reshape(LABELS.shape)
 
 
 def cut(image, labels, axes=(0, 1), **settings):
-    return finish(cutting_objects(Source(image), labels, axes, Cutting(**settings))).pixels
+    return finish(cropping_objects(Source(image), labels, axes, CropSettings(**settings))).pixels
 
 
 @pytest.mark.parametrize("size", [None, 4])

@@ -9,7 +9,9 @@ from scipy import ndimage
 import napari_cc as cc
 from napari_cc.analysis.memo import Memo
 from napari_cc.analysis.pipeline import Analysis
+from napari_cc.analysis.recipe import SETTINGS, Step
 from napari_cc.analysis.source import Source
+from napari_cc.analysis.steps import finish
 from tests import oracles
 
 COINS = skimage.data.coins()
@@ -35,7 +37,7 @@ def test_a_single_analysis_runs_each_step_once_and_keeps_no_spent_image():
     analysis = Analysis(Source(COINS), recipe)
     steps = [progress.step for progress in analysis.result()]
     assert [step for step, _ in itertools.groupby(steps)] == list(dict.fromkeys(steps))
-    assert set(analysis.memo._kept) == {"histogram", "level", "labels", "found"}
+    assert set(analysis.memo._kept) == {Step.HISTOGRAM, Step.LEVEL, Step.LABELS, Step.FOUND}
 
 
 def test_a_mask_is_not_thresholded():
@@ -190,6 +192,42 @@ def test_a_changed_setting_reruns_only_the_steps_after_it():
     assert steps(threshold=90, properties=["extent"], exclude_borders=[0]) == ["Filtering"]
     image[0, 0] += 1
     assert steps()[0] == "Smoothing"
+
+
+OTHER_VALUES = {
+    "segmented": True,
+    "axes": (1, 2),
+    "channel_axis": 0,
+    "spacing": (3, 1, 1),
+    "threshold": "li",
+    "window": 9,
+    "connectivity": 6,
+    "properties": ["extent"],
+    "exclude_borders": [1],
+    "ranges": {"area": (99, None)},
+    "deleted": [1],
+    "device": "cpu",
+    "background": 9,
+}
+
+
+@pytest.mark.parametrize("threshold", ["otsu", "niblack"])
+def test_a_rerun_equals_a_fresh_run_whichever_setting_changed(threshold):
+    image, memo = np.stack([COINS[:90, :130], COINS[90:180, :130]]), Memo()
+    first = cc.Recipe(threshold=threshold, spacing=1, window=21)
+    for name, default in vars(cc.Recipe()).items():
+        plain = {bool: True, int: 2, float: 0.7, tuple: (), type(None): None}.get(type(default))
+        changed = {name: OTHER_VALUES.get(name, plain)}
+        recipe = first.replace(**changed, **{"channel": 1} if name == "channel_axis" else {})
+        finish(Analysis(Source(image), first, memo=memo).result())
+        rerun = finish(Analysis(Source(image), recipe, memo=memo).result())
+        assert rerun.table == cc.analyze(image, recipe).table, name
+
+
+def test_a_step_cannot_read_a_setting_that_is_declared_for_a_later_one(monkeypatch):
+    monkeypatch.setitem(SETTINGS, "closing", SETTINGS["closing"]._replace(step=Step.LABELS))
+    with pytest.raises(AttributeError, match="closing"):
+        cc.analyze(COINS)
 
 
 def test_nuclei(outside_data):

@@ -15,7 +15,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog
 
 import napari_cc as cc
 from napari_cc import command
-from napari_cc.analysis import trial
+from napari_cc.analysis import preview as recipe_preview
 from napari_cc.widgets.analyze.panel import AnalyzePanel
 
 LEFT = Qt.MouseButton.LeftButton
@@ -220,7 +220,7 @@ def test_colour_by_a_column(panel, viewer, press, settled):
 def test_the_threshold_is_dragged_with_a_live_preview(
     panel, viewer, qtbot, press, settled, previewed, monkeypatch, most_exact
 ):
-    monkeypatch.setattr(trial, "MOST_EXACT", most_exact)
+    monkeypatch.setattr(recipe_preview, "MOST_EXACT", most_exact)
     viewer.add_image(BLOBS, axis_labels=("t", "y", "x"))
     settled()
     qtbot.mouseClick(panel.segment.histogram, LEFT, pos=QPoint(200, 10))
@@ -338,7 +338,7 @@ def test_the_recipe_of_painted_labels_keeps_the_settings(
     panel, viewer, press, settled, answer_dialogs, tmp_path
 ):
     viewer.add_image(COINS)
-    panel.segment.opening.value = 2
+    panel.segment.controls["opening"].value = 2
     press(panel)
     found = settled()
     panel.filtering.delete([1])

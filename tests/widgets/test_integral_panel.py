@@ -16,12 +16,12 @@ def panel(open_panel):
 
 
 @pytest.fixture
-def figures(panel, qtbot):
-    def figures():
-        qtbot.waitUntil(lambda: not panel.figures.worker.busy)
-        return panel.figures.table.table.rows().to_pandas().to_numpy().tolist()
+def statistics(panel, qtbot):
+    def statistics():
+        qtbot.waitUntil(lambda: not panel.statistics.worker.busy)
+        return panel.statistics.table.table.rows().to_pandas().to_numpy().tolist()
 
-    return figures
+    return statistics
 
 
 def expected(number, values):
@@ -57,31 +57,31 @@ def test_preview_and_result(panel, viewer, press, previewed, output):
     np.testing.assert_array_equal(preview[0], result[9])
 
 
-def test_figures_follow_a_drag(panel, viewer, figures):
+def test_figures_follow_a_drag(panel, viewer, statistics):
     viewer.add_image(COINS)
     shapes = viewer.add_shapes([[10, 20], [10, 60], [50, 60], [50, 20]])
-    panel.figures.shapes.value = shapes
-    assert figures() == [expected(1, COINS[10:51, 20:61])]
+    panel.statistics.shapes.value = shapes
+    assert statistics() == [expected(1, COINS[10:51, 20:61])]
     shapes.mode = "select"
     mouse_press_callbacks(shapes, read_only_mouse_event(type="mouse_press", position=(30, 40)))
     for position in [(30, 40), (35, 140)]:
         event = read_only_mouse_event(type="mouse_move", is_dragging=True, position=position)
         mouse_move_callbacks(shapes, event)
-    assert figures() == [expected(1, COINS[15:56, 120:161])]
+    assert statistics() == [expected(1, COINS[15:56, 120:161])]
 
 
-def test_figures_follow_the_slice_and_the_data_and_keep_nan_apart(panel, viewer, figures):
+def test_figures_follow_the_slice_and_the_data_and_keep_nan_apart(panel, viewer, statistics):
     movie = np.random.default_rng(0).random((3, 9, 9)) + 1e9
     movie[:, 0, 0] = np.nan
     image = viewer.add_image(movie)
     corners = np.array([[0, 0], [0, 4], [4, 4], [4, 0]])
-    panel.figures.shapes.value = viewer.add_shapes(
+    panel.statistics.shapes.value = viewer.add_shapes(
         [corners + 3, corners, corners + 20], shape_type=["ellipse", "rectangle", "rectangle"]
     )
     viewer.dims.set_point(0, 2)
-    disk, spoilt, outside = figures()
+    disk, spoilt, outside = statistics()
     assert disk == expected(1, movie[2, 3:8, 3:8][cc.footprint("ball", 2)])
     assert np.isnan(spoilt[2:]).all()
     assert outside[:3] == [3, 0, 0]
     image.data = np.full((3, 9, 9), 2**62 + 1)
-    assert figures()[1][2] == 25 * (2**62 + 1)
+    assert statistics()[1][2] == 25 * (2**62 + 1)

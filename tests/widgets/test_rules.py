@@ -210,9 +210,9 @@ def test_a_refilled_result_looks_like_a_new_one(driver):
 
 def test_figures_are_the_hovered_objects_own_and_never_stale_unannounced(driver):
     outputs = driver.outputs_for(driver.add(PLANE))
-    with_figures = [each for each in outputs if isinstance(each, Labels) and each.features.size]
-    assert len(with_figures) == (driver.use.kind is AnalyzePanel)
-    for labels in with_figures:
+    with_statistics = [each for each in outputs if isinstance(each, Labels) and each.features.size]
+    assert len(with_statistics) == (driver.use.kind is AnalyzePanel)
+    for labels in with_statistics:
         for place in [(6, 9), (28, 35)]:
             area = (labels.data == labels.data[place]).sum()
             assert f"area: {area}," in labels.get_status(place, world=True)["coordinates"]

@@ -38,7 +38,7 @@ _VIEW_SIDE = 512
 
 
 @dataclass(frozen=True)
-class Cutting:
+class CropSettings:
     pad: int = 0
     mask: bool = False
     size: int | None = None
@@ -57,7 +57,7 @@ class Cutting:
         }
 
 
-class Cutouts(NamedTuple):
+class Crops(NamedTuple):
     """Crops, each with all the axes of its source."""
 
     pixels: list[np.ndarray]
@@ -72,7 +72,9 @@ class Cutouts(NamedTuple):
         return lengths / self.pixels[row].shape[: len(lengths)]
 
 
-def cutting_patches(source: Source, patches: Sequence[Patch], cutting: Cutting) -> Steps[Cutouts]:
+def cropping_patches(
+    source: Source, patches: Sequence[Patch], settings: CropSettings
+) -> Steps[Crops]:
     if not patches:
         raise ValueError("Draw a rectangle in the Shapes layer first.")
     for patch in patches:
@@ -84,7 +86,7 @@ def cutting_patches(source: Source, patches: Sequence[Patch], cutting: Cutting) 
 
     def batch_of(patch: Patch) -> object:
         """Successive patches that differ only within their plane take one call."""
-        if source.is_lazy or (cutting.mask and patch.outline):
+        if source.is_lazy or (settings.mask and patch.outline):
             return patch.number
         return patch.plane, _opened(patch.region, patch.plane)
 
@@ -93,15 +95,15 @@ def cutting_patches(source: Source, patches: Sequence[Patch], cutting: Cutting) 
         batch = list(group)
         first, plane = batch[0], list(batch[0].plane)
         if isinstance(key, int):
-            inside = first.inside() if cutting.mask else None
-            pixels.append(_cut_one(source, first.region, inside, plane, cutting))
+            inside = first.inside() if settings.mask else None
+            pixels.append(_cut_one(source, first.region, inside, plane, settings))
         else:
             rows = boxes.take(np.arange(len(pixels), len(pixels) + len(batch)))
             image = source.pixels[_opened(first.region, plane)]
             corners = np.hstack([rows.starts[:, plane], rows.stops[:, plane]])
-            pixels += map(to_host, crop(image, corners, **cutting.options_for(source, plane)))
+            pixels += map(to_host, crop(image, corners, **settings.options_for(source, plane)))
     names = [f"shape {patch.number}" for patch in patches]
-    return Cutouts(pixels, boxes, names, source.rgb, source.segmented)
+    return Crops(pixels, boxes, names, source.rgb, source.segmented)
 
 
 def _opened(region: Region, axes: Sequence[int]) -> Region:
@@ -109,14 +111,14 @@ def _opened(region: Region, axes: Sequence[int]) -> Region:
 
 
 def _cut_one(
-    source: Source, region: Region, inside: Array, axes: Sequence[int], cutting: Cutting
+    source: Source, region: Region, inside: Array, axes: Sequence[int], settings: CropSettings
 ) -> np.ndarray:
     """Read only `region`, which may reach past the image. `inside` masks the part within it."""
     part = to_host(_part(source.pixels, _within(region)))
     if inside is not None:
         part = np.where(inside[..., None] if source.rgb else inside, part, part.dtype.type(0))
     ends = np.array([(region[axis].start, region[axis].stop) for axis in axes]).T
-    return crop(part, [(ends - ends[0].clip(0)).ravel()], **cutting.options_for(source, axes))[0]
+    return crop(part, [(ends - ends[0].clip(0)).ravel()], **settings.options_for(source, axes))[0]
 
 
 def _part(pixels: Array, region: Region) -> Array:
@@ -129,18 +131,18 @@ def _within(region: Region) -> Region:
     return tuple(slice(max(part.start, 0), part.stop) for part in region)
 
 
-def cutting_objects(
-    source: Source, labels: Array, axes: tuple[int, ...], cutting: Cutting
-) -> Steps[Cutouts]:
+def cropping_objects(
+    source: Source, labels: Array, axes: tuple[int, ...], settings: CropSettings
+) -> Steps[Crops]:
     """`labels` lie on the image's last axes, and `axes` are their spatial ones."""
     yield Progress("Finding the objects", 0)
     labels = accept(labels, "the labels")
-    table = measure(labels, properties="bbox", axes=axes, device=cutting.device)
+    table = measure(labels, properties="bbox", axes=axes, device=settings.device)
     if table.n_rows == 0:
         raise ValueError("The Labels layer has no objects on this image.")
     extra = len(source.shape) - labels.ndim
     own = Boxes.of(table, axes, labels.ndim)
-    margins = cutting.pad * np.isin(range(labels.ndim), axes)
+    margins = settings.pad * np.isin(range(labels.ndim), axes)
     whole = np.tile(source.shape[:extra], (table.n_rows, 1)).astype(np.int64)
     boxes = Boxes(
         own.ids,
@@ -151,31 +153,31 @@ def cutting_objects(
     yield Progress("Cropping", 0.3)
     pixels = [
         np.expand_dims(each, tuple(axis + extra for axis in frames)) if frames else each
-        for each in _cut_objects(source, labels, table, axes, cutting)
+        for each in _cut_objects(source, labels, table, axes, settings)
     ]
     names = [
         " frame ".join(map(str, [f"label {number}", *position]))
         for number, position in zip(own.ids.tolist(), own.starts[:, frames].tolist(), strict=True)
     ]
-    return Cutouts(pixels, boxes, names, source.rgb, source.segmented)
+    return Crops(pixels, boxes, names, source.rgb, source.segmented)
 
 
 def _cut_objects(
-    source: Source, labels: Array, table: Stats, axes: tuple[int, ...], cutting: Cutting
+    source: Source, labels: Array, table: Stats, axes: tuple[int, ...], settings: CropSettings
 ) -> Iterable[np.ndarray]:
     image, extra = accept(source.pixels, "the layer"), len(source.shape) - labels.ndim
-    if cutting.mask and is_lazy(image) != is_lazy(labels):  # as views, which Dask would copy
+    if settings.mask and is_lazy(image) != is_lazy(labels):  # as views, which Dask would copy
         image, labels = (
             each if is_lazy(each) else kernels.in_chunks(each, [_VIEW_SIDE] * each.ndim)
             for each in (image, labels)
         )
     shared, spatial = tuple(range(extra, extra + labels.ndim)), tuple(a + extra for a in axes)
-    margins = sizes("pad", cutting.pad, len(axes), least=0)
-    owners = labels if cutting.mask else None
+    margins = sizes("pad", settings.pad, len(axes), least=0)
+    owners = labels if settings.mask else None
     selection = objects_in(table, image.shape, shared, spatial, margins, owners)
-    sampling = sampling_for(image, len(axes), cutting.size, cutting.method_for(source), 0, None)
-    crops = cut(image, selection, sampling, cutting.device)
-    return all_to_host(crops) if cutting.size is None else to_host(crops)
+    sampling = sampling_for(image, len(axes), settings.size, settings.method_for(source), 0, None)
+    crops = cut(image, selection, sampling, settings.device)
+    return all_to_host(crops) if settings.size is None else to_host(crops)
 
 
 def regridded(labels: Array, matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -191,22 +193,22 @@ def regridded(labels: Array, matrix: np.ndarray, shape: tuple[int, ...]) -> np.n
     )
 
 
-def paths_for(cutouts: Cutouts, folder: Path, stem: str) -> list[Path]:
-    return [folder / f"{stem}-{name.replace(' ', '-')}.tif" for name in cutouts.names]
+def paths_for(cropped: Crops, folder: Path, stem: str) -> list[Path]:
+    return [folder / f"{stem}-{name.replace(' ', '-')}.tif" for name in cropped.names]
 
 
 def saving(
-    cutouts: Cutouts,
+    cropped: Crops,
     paths: Sequence[Path],
     letters: str,
     steps: Mapping[str, float],
     unit: str | None,
 ) -> Steps[str]:
     """`letters` and `steps` are the source's, as `write_tiff` takes them."""
-    for row, (pixels, path) in enumerate(zip(cutouts.pixels, paths, strict=True)):
+    for row, (pixels, path) in enumerate(zip(cropped.pixels, paths, strict=True)):
         if row % 50 == 0:
             yield Progress("Saving", row / len(paths))
-        stretch = dict(zip(letters, cutouts.stretch(row).tolist(), strict=True))
+        stretch = dict(zip(letters, cropped.stretch(row).tolist(), strict=True))
         own = {letter: step * stretch[letter] for letter, step in steps.items()}
-        write_tiff(pixels, path, letters + "S" * cutouts.rgb, own, unit, labels=cutouts.segmented)
+        write_tiff(pixels, path, letters + "S" * cropped.rgb, own, unit, labels=cropped.segmented)
     return f"Saved {len(paths):,} file{'' if len(paths) == 1 else 's'} in {paths[0].parent}"

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_cc_kernels import Array, require_memory
 
-from .crops import Cutouts
+from .crops import Crops
 
 #: One large crop among many small ones makes huge pages, so past this they are built on demand.
 _MOST_BYTES = 2**28
@@ -20,8 +20,8 @@ class Gallery(NamedTuple):
     corners: np.ndarray  # each crop's page, and the row and column where it starts
 
 
-def gallery_of(cutouts: Cutouts, per_page: int) -> Gallery:
-    crops, ndim = cutouts.pixels, cutouts.boxes.starts.shape[1]
+def gallery_of(cropped: Crops, per_page: int) -> Gallery:
+    crops, ndim = cropped.pixels, cropped.boxes.starts.shape[1]
     shapes, plane = np.array([each.shape for each in crops]), [ndim - 2, ndim - 1]
     starts, pages = (shapes.max(axis=0) - shapes) // 2, np.arange(len(crops)) // per_page
     for first in range(0, len(crops), per_page) if per_page > 1 else ():

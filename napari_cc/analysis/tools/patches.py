@@ -1,4 +1,4 @@
-"""The pixels under a drawn shape, and their figures."""
+"""The pixels under a drawn shape, and their statistics."""
 
 import math
 from collections.abc import Sequence
@@ -47,16 +47,16 @@ class Patch(NamedTuple):
         return mask.reshape([n if axis in self.plane else 1 for axis, n in enumerate(self.shape)])
 
 
-def figures(source: Source, patch: Patch) -> list[tuple[int, float, float, float]]:
+def statistics(source: Source, patch: Patch) -> list[tuple[int, float, float, float]]:
     """For each colour, the count, sum, mean and standard deviation. Integer sums are exact."""
     pixels = np.asarray(source.pixels[patch.region])
     if patch.outline:
         pixels = pixels[np.broadcast_to(patch.inside(), patch.shape)]
     channels = [pixels[..., colour] for colour in range(3)] if source.rgb else [pixels]
-    return [_figures(channel) for channel in channels]
+    return [_statistics(channel) for channel in channels]
 
 
-def _figures(values: np.ndarray) -> tuple[int, float, float, float]:
+def _statistics(values: np.ndarray) -> tuple[int, float, float, float]:
     if values.size == 0:
         return 0, 0, math.nan, math.nan
     with np.errstate(invalid="ignore", over="ignore"):

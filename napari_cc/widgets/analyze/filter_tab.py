@@ -8,7 +8,8 @@ from magicgui.widgets import CheckBox, ComboBox, Container, Label, LineEdit, Pus
 
 from napari_cc_kernels import Stats
 
-from ...analysis.recipe import Range, Recipe
+from ...analysis.checks import Range
+from ...analysis.recipe import Recipe
 from ..parts.forms import Form, Message, clear, column, number_in, row
 from ..parts.histogram import HistogramView
 

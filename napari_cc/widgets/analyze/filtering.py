@@ -11,13 +11,6 @@ from ...layers.outputs import Outputs
 from ..parts.worker import EXPLAINED, Worker
 from .filter_tab import FilterTab
 
-NO_FILTERS: dict[str, Any] = {
-    "ranges": {},
-    "exclude_borders": (),
-    "deleted": (),
-    "deleted_from": None,
-}
-
 
 class Filtering:
     def __init__(self, complain: Callable[[str], None]) -> None:

@@ -15,12 +15,12 @@ from qtpy.QtWidgets import QSplitter, QTabWidget
 from napari_cc_kernels import connectivity_steps
 
 from ...analysis.pipeline import Analysis
-from ...analysis.recipe import Recipe
+from ...analysis.pixel_grid import PixelGrid, channel_number, chosen_axes
+from ...analysis.preview import Memos, RecipePreview
+from ...analysis.recipe import Recipe, Step, settings_up_to
 from ...analysis.result import Result, size_column
 from ...analysis.source import Source
-from ...analysis.space import Space, channel_number, chosen_axes
 from ...analysis.steps import Steps, finish
-from ...analysis.trial import Memos, Trial
 from ...layers import outputs
 from ...layers.box_layer import compile_shapes
 from ...layers.geometry import PLACEMENT
@@ -35,7 +35,7 @@ from ..parts.worker import EXPLAINED, Worker
 from .explorer import Explorer
 from .export_buttons import ExportButtons
 from .file_row import FileRow
-from .filtering import NO_FILTERS, Filtering
+from .filtering import Filtering
 from .measure_tab import MeasureTab
 from .segment_tab import SegmentTab
 from .status import status_of
@@ -138,12 +138,12 @@ class AnalyzePanel(Panel):
     def _set_controls(self, recipe: Recipe) -> None:
         analysis = self._analysis(recipe)
         source, recipe = analysis.source, analysis.recipe
-        space, axes = Space.of(source, recipe), chosen_axes(source, recipe)
+        grid, axes = PixelGrid.of(source, recipe), chosen_axes(source, recipe)
         with self._quietly():
             self.segment.load(recipe, axes, connectivity_steps(recipe.connectivity, len(axes)))
             self._fit_tabs()
             self._load_filters(recipe)
-            self.measure.load(recipe, space.spacing)
+            self.measure.load(recipe, grid.spacing)
 
     def job(self) -> Job:
         recipe = self.recipe()
@@ -190,29 +190,31 @@ class AnalyzePanel(Panel):
     def _load_filters(self, recipe: Recipe) -> None:
         self.filtering.load(recipe, max(len(self.segment.axes.boxes), 1))
 
-    def _trial(self) -> Trial:
+    def _recipe_preview(self) -> RecipePreview:
         settings = self.segment.settings() | self.measure.settings()
         analysis = self._analysis(Recipe(**settings))
         source, recipe = analysis.source, analysis.recipe
         recipe = recipe.replace(segmented=source.segmented)
         if source.split:  # the chosen layer is the channel
             source, recipe = source._replace(split=()), recipe.replace(channel=None)
-        return Trial(source, recipe, self._memos)
+        return RecipePreview(source, recipe, self._memos)
 
     def _preview(self) -> Preview:
-        trial = self._trial()
+        recipe_preview = self._recipe_preview()
 
         def compute(part: Source) -> Steps[Picture]:
-            return Picture((yield from trial.labels(part)), True, False)
+            return Picture((yield from recipe_preview.labels(part)), True, False)
 
-        note = "" if trial.is_exact else "This image is large, so its preview is an estimate."
-        return Preview(self.layer.value, compute, trial.reach(), note=note)
+        note = (
+            "" if recipe_preview.is_exact else "This image is large, so its preview is an estimate."
+        )
+        return Preview(self.layer.value, compute, recipe_preview.reach(), note=note)
 
     def _count_grey_values(self) -> None:
         self.counting.cancel()
         if self.segment.is_thresholded:
             with contextlib.suppress(*EXPLAINED):  # the preview and Run say what is wrong
-                self.counting.start(self._trial().histogram(), self.segment.show_histogram)
+                self.counting.start(self._recipe_preview().histogram(), self.segment.show_histogram)
 
     @contextlib.contextmanager
     def _quietly(self) -> Iterator[None]:
@@ -301,7 +303,7 @@ class AnalyzePanel(Panel):
             recipe = self.resolved_recipe()
         except EXPLAINED:
             return True
-        return recipe.replace(**NO_FILTERS) != shown.result.recipe.replace(**NO_FILTERS)
+        return settings_up_to(recipe, Step.FOUND) != settings_up_to(shown.result.recipe, Step.FOUND)
 
 
 def _running(analysis: Analysis) -> Steps[Result]:

@@ -9,8 +9,9 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from superqt import QCollapsible
 
+from ...analysis.checks import MOST_PIXELS
 from ...analysis.fitting import is_segmented
-from ...analysis.recipe import MOST_PIXELS, Recipe
+from ...analysis.recipe import SETTINGS, Recipe, Step
 from ...analysis.source import Source
 from ...analysis.threshold import AUTOMATIC, LOCAL, Histogram
 from ...layers.origin import origin_of
@@ -29,10 +30,18 @@ _CONNECTIVITIES = {
 _KINDS = [("Intensities, to threshold", False), ("A mask or labels", True)]
 _COLOURS = ("Red", "Green", "Blue")
 _MOST_CHANNELS = 16
+#: A mask or labels skip these.
+_FOR_INTENSITIES = [
+    "dark",
+    *(n for n, each in SETTINGS.items() if each.title and each.step < Step.MASK),
+]
 
 
-def _length(label: str, tooltip: str) -> ExactSpinBox:
-    box = ExactSpinBox(max=MOST_PIXELS, step=1, label=label, tooltip=tooltip)
+def _control_for(name: str) -> CheckBox | ExactSpinBox:
+    title, tooltip = SETTINGS[name].title, SETTINGS[name].tooltip
+    if isinstance(getattr(Recipe(), name), bool):
+        return CheckBox(text=title, tooltip=tooltip)
+    box = ExactSpinBox(max=MOST_PIXELS, step=1, label=title, tooltip=tooltip)
     box.native.setSuffix(" px")
     box.native.setSpecialValueText("off")
     return box
@@ -51,7 +60,12 @@ class SegmentTab(Container):
         self.segmented.tooltip = "At first this is judged from the file's metadata and values"
         self.channel = ComboBox(choices=self._channels, label="Channel")
         self.channel.tooltip = "Objects are found in this one, and measured in all"
-        self.smoothing = _length("Smoothing", "The sigma of a Gaussian blur, against noise")
+        #: The controls that hold the recipe's setting of the same name, as it is.
+        self.controls = {name: _control_for(name) for name, each in SETTINGS.items() if each.title}
+        folded = dict(self.controls)
+        self.smoothing, self.fill_holes, self.relabel = map(
+            folded.pop, ("smoothing", "fill_holes", "relabel")
+        )
         self.method = ComboBox(choices=_METHODS, tooltip="How the threshold is chosen")
         self.threshold = LineEdit(tooltip="Type a threshold, or drag it on the histogram")
         self.dark = ComboBox(choices=[("Bright", False), ("Dark", True)])
@@ -62,12 +76,7 @@ class SegmentTab(Container):
         self.offset = LineEdit(value="0", label="Offset")
         self.offset.tooltip = "How far beyond the local threshold a pixel must be"
         self.k = ExactSpinBox(value=0.2, min=-1e6, max=1e6, step=0.05, label="k")
-        self.fill_holes = CheckBox(text="Fill holes")
         self.split = CheckBox(text="Split touching objects")
-        self.relabel = CheckBox(text="Give each connected part a new id")
-        self.background = _length("Background", "Remove it with a disk larger than any object")
-        self.opening = _length("Opening", "Remove specks and bridges thinner than this radius")
-        self.closing = _length("Closing", "Close gaps narrower than this radius")
         self.depth = ExactSpinBox(
             value=0.5, min=0.01, max=MOST_PIXELS, step=0.5, label="Neck depth"
         )
@@ -86,9 +95,7 @@ class SegmentTab(Container):
             self._threshold_row,
             *self._local,
         )
-        self._more = Form(
-            self.background, self.opening, self.closing, self.depth, self.connectivity, self.device
-        )
+        self._more = Form(*folded.values(), self.depth, self.connectivity, self.device)
         super().__init__(
             widgets=[self._top, row(self.fill_holes, self.split), self.relabel], labels=False
         )
@@ -101,11 +108,9 @@ class SegmentTab(Container):
         self.native.layout().addWidget(self.more)
         self.native.layout().addStretch()
 
-        #: The controls that hold the recipe's setting of the same name, as it is.
-        names = "smoothing dark window k fill_holes relabel background opening closing device"
-        self._plain = {name: getattr(self, name) for name in names.split()}
+        self.controls |= {name: getattr(self, name) for name in ("dark", "window", "k", "device")}
         others = [self.channel, self.method, self.offset, self.split, self.depth, self.connectivity]
-        for control in (*self._plain.values(), *others):
+        for control in (*self.controls.values(), *others):
             control.changed.connect(self._changed)
         self.segmented.changed.connect(self._changed)
         self.threshold.native.textEdited.connect(self._set_by_hand)
@@ -122,7 +127,7 @@ class SegmentTab(Container):
 
     def settings(self) -> dict[str, Any]:
         """Raises ValueError, with a message for the user, if the controls make none."""
-        settings = {name: control.value for name, control in self._plain.items()}
+        settings: dict[str, Any] = {name: control.value for name, control in self.controls.items()}
         settings["axes"] = [axis - len(self.axes.boxes) for axis in self.axes.checked()]
         settings["channel_axis"], settings["channel"] = self.channel.value or (None, None)
         settings["split"] = self.depth.value if self.split.value else 0
@@ -130,7 +135,7 @@ class SegmentTab(Container):
         if self.segmented.value != self._source.segmented:
             settings["segmented"] = self.segmented.value
         if not self.is_thresholded:
-            return settings | {"smoothing": 0, "background": 0, "dark": False}
+            return settings | {name: getattr(Recipe(), name) for name in _FOR_INTENSITIES}
         settings["threshold"] = self.method.value
         if self.method.value == _BY_HAND:
             settings["threshold"] = number_in(self.threshold.value, "The threshold")
@@ -141,7 +146,7 @@ class SegmentTab(Container):
     def load(self, recipe: Recipe, axes: tuple[int, ...], steps: int) -> None:
         """The recipe is fitted to the current layer, and has these `axes` and connectivity."""
         self.segmented.value = is_segmented(self._source, recipe)
-        for name, control in self._plain.items():
+        for name, control in self.controls.items():
             control.value = getattr(recipe, name)
         for axis, box in enumerate(self.axes.boxes):
             box.value = axis in axes
@@ -167,8 +172,10 @@ class SegmentTab(Container):
         self._source = read(layer, self._viewer) if layer else Source(np.zeros((0, 0)))
         self.segmented.value = self._source.segmented
         if self.segmented.value != was_segmented:  # labels are measured as they are
-            self.fill_holes.value = self.split.value = self.relabel.value = False
-            self.opening.value = self.closing.value = 0
+            self.split.value = False
+            for name, control in self.controls.items():
+                if SETTINGS[name].step > Step.MASK:
+                    control.value = getattr(Recipe(), name)
         origin = layer and origin_of(layer)
         self._fellows = ()
         if origin and origin.channel is not None:
@@ -195,7 +202,7 @@ class SegmentTab(Container):
             self.threshold.value = (
                 "" if level is None else f"{level:.6g}" if level % 1 else str(level)
             )
-        dark = self.dark.value and not self.background.value
+        dark = self.dark.value and not self.controls["background"].value
         self.histogram.movable = () if level is None else (int(dark),)
         self.histogram.show_limits(*((None, level) if dark else (level, None)))
 
@@ -253,7 +260,7 @@ class SegmentTab(Container):
         is_plain = self.segmented.value == self._source.segmented and not self._source.is_judged
         unused += [self.segmented] * is_plain
         self._top.hide_only(*unused)
-        self._more.hide_only(*[self.background] * (not grey))
+        self._more.hide_only(*(self.controls[name] for name in _FOR_INTENSITIES if not grey))
         self.threshold.visible = method not in LOCAL
         self.histogram.setVisible(grey and method not in LOCAL)
         self.relabel.visible = self.segmented.value

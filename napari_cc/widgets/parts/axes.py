@@ -6,7 +6,7 @@ from magicgui.widgets import CheckBox, Container
 from napari.components import ViewerModel
 from napari.layers import Layer
 
-from ...analysis.space import without_thin
+from ...analysis.pixel_grid import without_thin
 from ...layers.following import move_connections
 from ...layers.source import axis_names, shown_axis_names, spatial_candidates
 from .forms import Message, clear, row

@@ -9,11 +9,11 @@ from napari_cc_kernels import accept, to_host
 
 from .memo import Memo
 from .pipeline import Analysis
-from .recipe import Recipe
+from .pixel_grid import PixelGrid
+from .recipe import SETTINGS, Recipe
 from .source import Source
-from .space import Space
 from .steps import Steps
-from .threshold import LOCAL, Histogram
+from .threshold import Histogram
 
 #: An image up to this size is previewed whole, which is exact and spares the run that work.
 MOST_EXACT = 2**25
@@ -29,29 +29,27 @@ class Memos:
     part: Memo = field(default_factory=Memo)
 
 
-class Trial:
+class RecipePreview:
     """A large image is previewed in parts, with a threshold from a sample of its middle."""
 
     def __init__(self, source: Source, recipe: Recipe, memos: Memos) -> None:
         self.source, self.memos = source._replace(pixels=accept(source.pixels, "source")), memos
         self.recipe = recipe.replace(properties=())
-        self.space = Space.of(source, recipe)
-        self.is_exact = math.prod(self.space.shape) <= MOST_EXACT
+        self.grid = PixelGrid.of(source, recipe)
+        self.is_exact = math.prod(self.grid.shape) <= MOST_EXACT
 
     def reach(self) -> dict[int, float]:
         """How much around the view a preview needs, on each of the source's axes."""
-        recipe, space, every = self.recipe, self.space, range(len(self.source.shape))
+        recipe, grid, every = self.recipe, self.grid, range(len(self.source.shape))
         if self.is_exact:
             return dict.fromkeys(every, math.inf)
-        own = space.source_axes
-        pixels = 4 * recipe.smoothing + 2 * (recipe.opening + recipe.closing) + _OBJECT_MARGIN
-        pixels += recipe.window / 2 if recipe.threshold in LOCAL else 0
-        reach = {
-            own[axis]: pixels / step + 1 for axis, step in zip(space.axes, space.steps, strict=True)
-        }
-        for axis in space.axes[-2:]:
-            reach[own[axis]] += 2 * recipe.background
-        return reach if space.channel_axis is None else reach | {space.channel_axis: math.inf}
+        own = grid.source_axes
+        reach: dict[int, float] = {}
+        for place, (axis, step) in enumerate(zip(grid.axes, grid.steps, strict=True)):
+            acting = (each for each in SETTINGS.values() if len(grid.axes) - place <= each.ndim)
+            pixels = _OBJECT_MARGIN + sum(each.reach(recipe) for each in acting)
+            reach[own[axis]] = pixels / step + 1
+        return reach if grid.channel_axis is None else reach | {grid.channel_axis: math.inf}
 
     def histogram(self) -> Steps[tuple[Histogram, float | None]]:
         """Of the pixels that are thresholded, with the threshold."""
@@ -68,13 +66,13 @@ class Trial:
             recipe = self.recipe.replace(threshold=level) if fixed else self.recipe
             analysis = Analysis(part, recipe, memo=self.memos.part)
         labels = to_host((yield from analysis.labels()))
-        return np.broadcast_to(self.space.with_channel_axis(labels), part.shape)
+        return np.broadcast_to(self.grid.with_channel_axis(labels), part.shape)
 
     def _of_sample(self) -> Analysis:
         if self.is_exact and not self.source.is_lazy:
             return Analysis(self.source, self.recipe, memo=self.memos.whole)
         shape = np.array(self.source.shape)
-        sides, shrinks = shape.copy(), np.arange(len(shape)) != self.space.channel_axis
+        sides, shrinks = shape.copy(), np.arange(len(shape)) != self.grid.channel_axis
         chunk = np.array(getattr(self.source.pixels, "chunksize", shape))[: len(shape)]
         while sides[shrinks].prod(dtype=float) > (MOST_EXACT if self.is_exact else _SAMPLE):
             spans = np.ceil(sides / chunk) * shrinks  # so that few chunks are read

@@ -1,4 +1,4 @@
-"""What a recipe makes of a source's axes: space, the channel, and the pixel size."""
+"""The pixel grid of an analysis: which axes are spatial, which is the channel, and the spacing."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from .threshold import luminance
 _MOST_FOOTPRINT_CELLS = 2**24
 
 
-class Space(NamedTuple):
+class PixelGrid(NamedTuple):
     """The labels lack the channel axis, and `shape` and `axes` are theirs."""
 
     shape: tuple[int, ...]
@@ -26,7 +26,7 @@ class Space(NamedTuple):
     letters: str  # one of TCZYX for each axis
 
     @classmethod
-    def of(cls, source: Source, recipe: Recipe) -> "Space":
+    def of(cls, source: Source, recipe: Recipe) -> "PixelGrid":
         ndim, channel_axis = len(source.shape), None
         if recipe.channel_axis is not None:
             [channel_axis] = spatial_axes(recipe.channel_axis, ndim, "channel_axis")
@@ -41,9 +41,9 @@ class Space(NamedTuple):
         kept = [axis for axis in range(ndim) if axis != channel_axis]
         shape = tuple(source.shape[axis] for axis in kept)
         letters = "".join(letters_for(source, axes, channel_axis)[axis] for axis in kept)
-        space = cls(shape, tuple(map(kept.index, sorted(axes))), spacing, channel_axis, letters)
-        space.borders(recipe)
-        return space
+        grid = cls(shape, tuple(map(kept.index, sorted(axes))), spacing, channel_axis, letters)
+        grid.borders(recipe)
+        return grid
 
     @property
     def source_axes(self) -> list[int]:

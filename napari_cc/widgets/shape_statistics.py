@@ -8,7 +8,7 @@ from napari_cc_kernels import Stats
 
 from ..analysis.source import Source
 from ..analysis.steps import Progress, Steps
-from ..analysis.tools.patches import Patch, as_table, figures
+from ..analysis.tools.patches import Patch, as_table, statistics
 from ..layers.drawn import patches_of
 from ..layers.edits import EditWatcher
 from ..layers.geometry import PLACEMENT
@@ -19,7 +19,7 @@ from .parts.table_view import TableView
 from .parts.worker import Worker
 
 
-class ShapeFigures(Container):
+class ShapeStatistics(Container):
     def __init__(self, viewer: ViewerModel, image: ComboBox) -> None:
         self.shapes = layer_box(viewer, (Shapes,), "Measure in", none="No shapes")
         self.note, self.table = Message(), TableView()
@@ -83,5 +83,5 @@ def _measuring(source: Source, patches: list[Patch], known: dict) -> Steps[tuple
         key = repr(patch)  # slices cannot be hashed before Python 3.12
         if key not in known:
             yield Progress("Measuring", 0)
-        rows[key] = known.get(key) or figures(source, patch)
+        rows[key] = known.get(key) or statistics(source, patch)
     return as_table(patches, list(rows.values()), source.rgb), rows
