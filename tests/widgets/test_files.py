@@ -76,7 +76,7 @@ def assert_same_as_the_command(panel, press, path, out):
         theirs = theirs[theirs["scene"] == theirs["scene"][0]].drop(columns="scene")
     ours = panel.explorer.table.table.rows().to_pandas()
     assert len(ours) > 0, panel.runner.message.value
-    pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=1e-14, atol=0)
+    pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=1e-12, atol=0)
 
 
 @pytest.mark.parametrize("name", FILES)

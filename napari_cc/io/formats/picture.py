@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import imagecodecs
 import imageio.v3 as iio
 import numpy as np
 import PIL.Image
@@ -15,7 +14,7 @@ from ..kind import judged_kind
 from ..scene import Scene, Scenes, UnreadableError, unnamed_axes
 
 #: Pillow would cut the 16-bit colour of these to 8 bits.
-_DEEP_COLOUR = {"PNG": imagecodecs.png_decode, "JPEG2000": imagecodecs.jpeg2k_decode}
+_DEEP_COLOUR = ("PNG", "JPEG2000")
 SUFFIXES = tuple(
     ".png .apng .jpg .jpeg .jfif .gif .bmp .webp .jp2 .j2k .pbm .pgm .ppm .pnm .tga".split()  # noqa: SIM905
 )
@@ -45,8 +44,10 @@ def _scene(picture: PIL.Image.Image, path: Path) -> Scene:
     if picture.mode == "P" and judged_kind(np.asarray(picture), "YX") == "labels":
         return Scene(np.array(picture), "YX", kind="labels")  # the palette only colours the ids
     if picture.mode in ("RGB", "RGBA", "LA") and picture.format in _DEEP_COLOUR:
-        pixels = _DEEP_COLOUR[picture.format](path.read_bytes())
-        return _described(pixels, "", picture.mode)
+        import imagecodecs
+
+        decode = imagecodecs.png_decode if picture.format == "PNG" else imagecodecs.jpeg2k_decode
+        return _described(decode(path.read_bytes()), "", picture.mode)
     return _described(_colours(picture), "", picture.mode)
 
 
