@@ -65,7 +65,7 @@ def fitted(
     ndim, axes = len(source.shape), chosen_axes(source, recipe)
     own = layer_size(axes) if layer_size else calibration and calibration.on(axes)
     stated = calibration and calibration.micrometres
-    is_from_another = recipe.source_axes is not None and stated not in (None, recipe.source_spacing)
+    is_from_another = recipe.source_axes is not None and stated != recipe.source_spacing
     is_wanted = recipe.spacing is None or recipe.prefer_own_spacing or is_from_another
     if is_wanted and own and own.is_square and not own.is_trivial:
         recipe = recipe.replace(spacing=own.spacing, unit=own.unit)
@@ -128,7 +128,9 @@ def _with_own_axes(recipe: Recipe, source: Source) -> Recipe:
         return [twins[axis] for axis in spatial_axes(axes, len(theirs), name) if axis in twins]
 
     before = spatial_axes(recipe.axes, len(theirs))
-    new = [axis for axis in source.axes or () if axis not in twins.values()]
+    new = [
+        axis for axis, letter in enumerate(own) if letter in "ZYX" and axis not in twins.values()
+    ]
     axes = sorted([*moved(before, "axes"), *new])
     channels = [] if recipe.channel_axis is None else moved(recipe.channel_axis, "channel_axis")
     borders = moved(recipe.exclude_borders, "exclude_borders") if recipe.exclude_borders else []

@@ -165,6 +165,15 @@ def test_a_typed_pixel_size_corrects_only_files_with_the_same_mistake(tmp_path):
         assert cc.analyze(save(tmp_path, "ZYX", *stated), recipe).recipe.spacing == used
 
 
+def test_a_layers_own_scale_wins_over_a_recipe_from_a_file(tmp_path):
+    recipe, layer = (
+        saved_from(save(tmp_path, "YX")),
+        ViewerModel().add_image(CZYX[1], scale=(9, 3, 3)),
+    )
+    result = cc.analyze(layer, recipe)
+    assert (result.recipe.spacing, result.axes) == ((3, 3), (1, 2))  # it does not name a z
+
+
 def test_what_a_script_asks_for_holds(tmp_path):
     result = cc.analyze(save(tmp_path, "TYX"), cc.Recipe(axes=(0, 1, 2), spacing=3, unit="mm"))
     assert "volume_mm3" in result.table
