@@ -104,6 +104,8 @@ def test_a_folder_is_its_images_unless_it_is_a_stack(tmp_path):
     run(folder, "--stack", "--out", tmp_path / "stack")
     table = pd.read_csv(tmp_path / "stack/objects.csv")
     assert table[["area", "bbox-0", "bbox-3"]].values.tolist() == [[16, 0, 2]]
+    run(*sorted(folder.glob("z*")), "--stack", "--out", tmp_path / "listed")
+    assert pd.read_csv(tmp_path / "listed/objects.csv").equals(table)
     tifffile.imwrite(folder / "z3.tif", PLANE[1:])
     assert command.main([str(folder), "--stack", "--out", str(tmp_path / "uneven")]) == 1
 
@@ -127,13 +129,30 @@ def test_a_column_has_one_meaning(tmp_path, order):
 
 
 def test_a_second_run_does_not_count_our_own_labels(tmp_path):
-    for name in ("a.tif", "theirs-labels.png"):
+    for name in ("a.tif", "theirs-labels.tif"):
         skimage.io.imsave(tmp_path / name, PLANE, check_contrast=False)
-    for table, sources in [("objects", "*.*"), ("objects-2", "*.[tp]??"), ("objects-3", None)]:
+    for table, sources in [("objects", "*.*"), ("objects-2", "*.tif"), ("objects-3", None)]:
         run(*(sorted(tmp_path.glob(sources)) if sources else [tmp_path]), "--out", tmp_path)
         assert len(pd.read_csv(tmp_path / f"{table}.csv")) == 2
     run(tmp_path / "a-labels.tif", "--out", tmp_path)
     assert len(pd.read_csv(tmp_path / "objects-4.csv")) == 1
+
+
+def test_an_image_that_is_spread_over_files_is_counted_once(tmp_path):
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" PlaneCount="1">'
+        f'<UUID FileName="{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
+        for z in range(3)
+    )
+    for z in range(3):
+        xml = (
+            f'<OME UUID="urn:uuid:{z}"><Image ID="Image:0">'
+            '<Pixels DimensionOrder="XYZCT" Type="uint8" '
+            f'SizeX="20" SizeY="20" SizeZ="3" SizeC="1" SizeT="1">{planes}</Pixels></Image></OME>'
+        )
+        tifffile.imwrite(tmp_path / f"{z}.ome.tif", PLANE, description=xml, metadata=None)
+    run(tmp_path, "--out", tmp_path / "out")
+    assert pd.read_csv(tmp_path / "out/objects.csv")["area"].tolist() == [24]
 
 
 def test_each_file_can_be_matched_with_its_labels(tmp_path):

@@ -49,15 +49,19 @@ class _Batch:
         self.written: list[Path] = []
         self.failed: list[str] = []
         self._said: set[str] = set()
+        self._read_with_others: set[Path] = set()
 
     def analyse(self, entry: Entry, stem: str, check: Callable[[], None]) -> None:
         """Every scene of a file. One that fails is reported, and the rest go on."""
         number, scenes = 0, ("",)
+        if entry.path.resolve() in self._read_with_others:
+            return
         while number < len(scenes):
             check()
             try:
                 image = entry.read(number)
                 scenes = image.scenes  # type: ignore[assignment]
+                self._read_with_others |= image.files
                 self._analyse_scene(image, _keys(entry, scenes, number), stem, check)
             except Exception as error:  # one bad file must not end the batch
                 check()

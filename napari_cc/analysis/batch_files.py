@@ -4,12 +4,14 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from ..io.image_file import ImageFile
-from ..io.names import file_stem
+from ..io.names import file_stem, natural_order
 from ..io.reader import images_in, is_folder, read_scene, read_stack
 from .export import Bundle, store_for
 
@@ -28,21 +30,36 @@ class Entry(NamedTuple):
 def entries_for(paths: Sequence[Path], *, stack: bool) -> list[Entry]:
     """Each image once, with those in folders, and without our own labels that lie among them."""
     groups = [images_in(path) if is_folder(path) else [path] for path in paths]
-    if not all(map(_is_our_output, itertools.chain(*groups))):  # or else they are what is wanted
-        groups = [[path for path in group if not _is_our_output(path)] for group in groups]
+    every = [*itertools.chain(*groups)]
+    if 0 < len(ours := _our_outputs(every)) < len(every):  # if that is all, they are what is wanted
+        print(f"Left out {len(ours)} of napari-cc's own label files.")
+        groups = [[path for path in group if path not in ours] for group in groups]
     if stack:
-        stacks = groups if all(map(is_folder, paths)) else [[*itertools.chain(*groups)]]
+        files = [*itertools.chain(*groups)]
+        if len({path.parent for path in files}) == 1:
+            files.sort(key=natural_order)  # a shell lists 10 before 2
+        stacks = groups if all(map(is_folder, paths)) else [files]
         return [Entry(each[0].parent, partial(_stacked, each)) for each in stacks if each]
     distinct = {path.resolve(): path for path in itertools.chain(*groups)}
     return [Entry(path, partial(read_scene, path)) for path in distinct.values()]
 
 
-def _is_our_output(path: Path) -> bool:
-    """A batch and the panel's export both leave a recipe beside their labels."""
-    if not (name := _LABELS.fullmatch(path.name)):
-        return False
-    tables = (f"objects{name['run'] or ''}.csv", f"{name['stem']}.csv")
-    return any(Bundle.around(path.with_name(table)).recipe.exists() for table in tables)
+def _our_outputs(paths: Sequence[Path]) -> set[Path]:
+    """A batch and the panel's export both leave a recipe and a summary beside their labels."""
+
+    @cache
+    def listed(summary: Path) -> set[str]:
+        return {*pd.read_csv(summary).get("labels", ())} if summary.exists() else set()
+
+    stems, ours = {file_stem(path.stem) for path in paths}, set()
+    for path in paths:
+        if name := _LABELS.fullmatch(path.name):
+            tables = (f"objects{name['run'] or ''}.csv", f"{name['stem']}.csv")
+            batch, export = (Bundle.around(path.with_name(table)) for table in tables)
+            is_from_here = batch.recipe.exists() and name["stem"] in stems
+            if export.recipe.exists() or is_from_here or path.name in listed(batch.summary):
+                ours.add(path)
+    return ours
 
 
 def _stacked(paths: Sequence[Path], scene: int) -> ImageFile:

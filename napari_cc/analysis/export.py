@@ -43,7 +43,11 @@ def write_labels(result: Result, path: Path) -> Path:
     """To the TIFF file `path`, or if they are lazy and large, to an OME-Zarr store beside it."""
     grid, labels = result.found.grid, result.labels
     if is_lazy(labels) and labels.nbytes > MOST_LOADED:
-        steps = dict(zip(grid.axes, grid.spacing or (), strict=False))
+        steps = {
+            a: grid.steps_by_letter[n]
+            for a, n in enumerate(grid.letters)
+            if n in grid.steps_by_letter
+        }
         unit = length_symbol(result.recipe.unit)
         scale = [steps.get(axis, 1.0) for axis in range(labels.ndim)]
         frames = [axis for axis in range(labels.ndim) if axis not in grid.axes]

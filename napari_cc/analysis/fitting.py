@@ -71,8 +71,8 @@ def fitted(
         recipe = recipe.replace(spacing=own.spacing, unit=own.unit)
     elif is_wanted and calibration and recipe.spacing is not None:
         recipe = _with_stated_steps(recipe, calibration, axes)
-    if recipe.segmented is None and not source.is_judged:
-        recipe = recipe.replace(segmented=source.segmented)
+    if recipe.segmented is None and source.segmented and not source.is_judged:
+        recipe = recipe.replace(segmented=True)
     return recipe.replace(
         axes=[axis - ndim for axis in axes],
         prefer_own_spacing=False,

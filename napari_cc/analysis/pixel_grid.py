@@ -9,6 +9,7 @@ import numpy as np
 from napari_cc_kernels import Array, footprint, per_axis, spatial_axes
 
 from ..io.scene import UNNAMED
+from ..io.units import converted, length_symbol
 from .recipe import Recipe
 from .source import Source
 from .threshold import luminance
@@ -24,6 +25,8 @@ class PixelGrid(NamedTuple):
     spacing: tuple[float, ...] | None
     channel_axis: int | None  # among the source's axes
     letters: str  # one of TCZYX for each axis
+    #: The pixel size for files. It may have a z that is not among `axes`.
+    steps_by_letter: Mapping[str, float]
 
     @classmethod
     def of(cls, source: Source, recipe: Recipe) -> "PixelGrid":
@@ -41,7 +44,11 @@ class PixelGrid(NamedTuple):
         kept = [axis for axis in range(ndim) if axis != channel_axis]
         shape = tuple(source.shape[axis] for axis in kept)
         letters = "".join(letters_for(source, axes, channel_axis)[axis] for axis in kept)
-        grid = cls(shape, tuple(map(kept.index, sorted(axes))), spacing, channel_axis, letters)
+        spatial = tuple(map(kept.index, sorted(axes)))
+        by_letter = dict(zip((letters[axis] for axis in spatial), spacing or (), strict=False))
+        if source.z_step and "Z" in letters and (unit := length_symbol(recipe.unit)):
+            by_letter.setdefault("Z", converted(*source.z_step, unit))
+        grid = cls(shape, spatial, spacing, channel_axis, letters, by_letter)
         grid.borders(recipe)
         return grid
 
@@ -79,11 +86,6 @@ class PixelGrid(NamedTuple):
         spacing = self.spacing or (1.0,) * len(self.axes)
         return tuple(float(f"{step / min(spacing):.12g}") for step in spacing)
 
-    @property
-    def steps_by_letter(self) -> dict[str, float]:
-        """The pixel size, if there is one."""
-        return dict(zip((self.letters[a] for a in self.axes), self.spacing or (), strict=False))
-
     def ball(self, radius: float, ndim: int = 3) -> tuple[np.ndarray, tuple[int, ...]]:
         """A round footprint on the last `ndim` spatial axes, and those axes."""
         steps, axes = self.steps[-ndim:], self.axes[-ndim:]
@@ -99,10 +101,19 @@ class PixelGrid(NamedTuple):
             return pixels[..., channel]
         return luminance(pixels) if source.rgb else pixels
 
+    def _in_our_order(self, source: Source) -> Source:
+        """Another file may hold the same axes in another order."""
+        own = source.letters
+        if len({*own}) < len(own) or sorted(own) != sorted(self.letters):
+            return source
+        order = [*map(own.index, self.letters), *[len(own)] * source.rgb]
+        return source._replace(pixels=source.pixels.transpose(order), letters=self.letters)
+
     def intensities(self, sources: Mapping[str, Source]) -> dict[str, Array]:
         """The sources as `measure` takes them. An axis that the labels lack is one of channels."""
         images: dict[str, Array] = {}
         for name, source in sources.items():
+            source = self._in_our_order(source) if name else source
             pixels = source.pixels[..., :3] if source.rgb else source.pixels
             parts, shape, channels = {name: pixels}, source.shape, source.split
             axis = source.channel_axis

@@ -26,13 +26,16 @@ class Source(NamedTuple):
     split: tuple[Array, ...] = ()
     #: `segmented` is a judgement of a file's values, which the recipe's threshold can overrule.
     is_judged: bool = False
+    #: With its unit, for the files of planes that are analysed one by one.
+    z_step: tuple[float, str] | None = None
 
     @classmethod
     def of(cls, image: ImageFile) -> "Source":
         letters = image.stated_axes.removesuffix("S")
         axes = tuple(axis for axis, letter in enumerate(image.axes) if letter in "ZYX")
         rgb, segmented = "S" in image.axes, image.kind != "intensity"
-        return cls(image.data, rgb, segmented, axes, letters, image.channels, is_judged=True)
+        z_step = (image.steps["Z"], image.steps_unit or "") if "Z" in image.steps else None
+        return cls(image.data, rgb, segmented, axes, letters, image.channels, (), True, z_step)
 
     @property
     def channel_axis(self) -> int | None:

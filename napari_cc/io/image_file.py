@@ -43,6 +43,8 @@ class ImageFile:
     scene: int = 0
     #: The coarser levels of a large pyramid.
     levels: Sequence[Array] = ()
+    #: The files that hold it, if its planes are spread over several.
+    files: frozenset[Path] = frozenset()
 
     @cached_property
     def axes(self) -> str:

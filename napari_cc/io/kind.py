@@ -28,30 +28,39 @@ def judged_kind(pixels: Array, axes: str) -> str:
     values: set[int] = set()
     counts: Counter[str] = Counter()
     for block in _blocks(pixels, axes):
-        block = np.nan_to_num(block, nan=0, posinf=-1) if block.dtype.kind == "f" else block
-        if block.min() < 0 or (block.dtype.kind == "f" and (block % 1).any()):
+        block = np.nan_to_num(block, nan=0, posinf=0.5) if block.dtype.kind == "f" else block
+        if block.min() < -1 or (block.dtype.kind == "f" and (block % 1).any()):
             return "intensity"
+        counts.update(background=int((block == 0).sum()), ignored=int((block < 0).sum()))
+        block = block.clip(0)  # annotations mark with -1 what to ignore
         counts.update(_contacts(block))
         if counts["touching"] > max(counts["flat"], counts["edge"]):  # as in any noisy image
             return "intensity"
         ids, whole = _objects(block)
-        counts.update(ids=len(ids), whole=whole, background=int((block == 0).sum()))
+        if block.ndim == 3 and whole <= len(ids) / 2 and ids.max(initial=0) == len(ids) > 2:
+            ids, whole = _objects(
+                block[np.count_nonzero(block, (1, 2)).argmax()]
+            )  # each plane's own
+        counts.update(ids=len(ids), whole=whole)
         values.update(ids.tolist())
         if counts["flat"] > _ENOUGH_FOREGROUND and len(values) > 1:
             break
     if len(values) < 2:
-        return "mask" if values and counts["background"] else "intensity"
+        return "mask" if values and counts["background"] and not counts["ignored"] else "intensity"
     return "labels" if _are_ids(values, counts) else "intensity"
 
 
 def _are_ids(values: set[int], counts: Counter[str]) -> bool:
+    is_numbered, touching = max(values) == len(values), counts["touching"]
     if counts["whole"] <= counts["ids"] / 2:  # one value for many objects: a brightness, or a class
         return False
-    if counts["touching"] <= counts["edge"]:  # objects on a background
+    if counts["flat"] < max(touching, counts["ids"]):  # single pixels, as in a thresholded image
+        return is_numbered
+    if touching <= counts["edge"]:  # objects on a background
         return True
-    # Objects that fill the image, unlike the steps of a gradient or a few shapes on grey.
-    is_gradient = counts["steps"] > 0.7 * counts["touching"]
-    return not is_gradient and (max(values) == len(values) or len(values) >= 10)
+    # Objects that fill the image, unlike the steps of a gradient or shapes on grey.
+    is_shaded = counts["steps"] > 0.7 * touching or counts["darkest"] > 0.8 * touching
+    return not is_shaded and (is_numbered or len(values) >= 10)
 
 
 def _blocks(pixels: Array, axes: str) -> Iterator[np.ndarray]:
@@ -71,7 +80,7 @@ def _blocks(pixels: Array, axes: str) -> Iterator[np.ndarray]:
 def _contacts(block: np.ndarray) -> Counter[str]:
     """Pairs of neighbours in a plane: within a value, between two, and between one and zero.
 
-    "steps" are those between two values with no other between them, as in a gradient.
+    Of those between two, "steps" have no other value between them, and "darkest" have the least.
     """
     counts: Counter[str] = Counter()
     for axis in range(block.ndim)[-2:]:
@@ -84,6 +93,7 @@ def _contacts(block: np.ndarray) -> Counter[str]:
             touching=touching.shape[1],
             edge=int(np.count_nonzero(differ & ~inside)),
             steps=_count_steps(touching),
+            darkest=int((touching == touching.min(initial=block.max())).sum()),
         )
     return counts
 
@@ -94,11 +104,12 @@ def _count_steps(pairs: np.ndarray) -> int:
 
 
 def _objects(block: np.ndarray) -> tuple[np.ndarray, int]:
-    """The values but zero, and how many of them lie in one piece."""
+    """The values but zero, and how many of them lie nearly all in one piece."""
     from skimage.measure import label  # our own would first have to be compiled
 
     pieces, count = label(block.astype(np.int64), return_num=True)
     value_of = np.zeros(count + 1, block.dtype)
     value_of[pieces] = block
-    ids, parts = np.unique(value_of[1:], return_counts=True)
-    return ids, int(np.count_nonzero(parts == 1))
+    ids, owners = np.unique(value_of[1:], return_inverse=True)
+    sizes = np.bincount(pieces.ravel())[1:]
+    return ids, int(np.count_nonzero(sizes > 0.8 * np.bincount(owners, sizes)[owners]))

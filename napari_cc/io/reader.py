@@ -26,9 +26,10 @@ from .scene import UNNAMED, Scene, Scenes, UnreadableError
 #: Bytes. A larger image is read on demand.
 MOST_LOADED = 2**29
 _FORMATS = {each: f for f in (tiff, zeiss, nikon, leica, picture) for each in f.SUFFIXES}
-#: The libraries log these, and go on with zeros or without the planes.
+#: The libraries log these, and go on with zeros, or without the planes or the description.
 _DAMAGE = re.compile(
-    r"truncated (tile|strip)|Missing data|SubBlockDirectory|ignoring \d+ subblocks"
+    r"truncated (tile|strip)|Missing data|"
+    r"TiffTag (270|282|283|50839) .*invalid|SubBlockDirectory|ignoring \d+ subblocks"
 )
 
 
@@ -143,7 +144,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
         for message in filter(_DAMAGE.search, (record.getMessage() for record in log.buffer)):
-            raise UnreadableError(f"it is damaged or incomplete ({message})")
+            raise UnreadableError(f"it is damaged or cut short ({message})")
     except UnreadableError as error:
         raise ValueError(f"Cannot read {path}: {error}") from None
     except ModuleNotFoundError as error:
@@ -199,7 +200,17 @@ def _tidied(
     named = scene.channels and len(scene.channels) == count and any(scene.channels)
     channels = _distinct(scene.channels or ()) if named else None
     return ImageFile(
-        data, axes, path, scene.steps, scene.unit, channels, scene.kind, names, number, coarser
+        data,
+        axes,
+        path,
+        scene.steps,
+        scene.unit,
+        channels,
+        scene.kind,
+        names,
+        number,
+        coarser,
+        scene.files,
     )
 
 

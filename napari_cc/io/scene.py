@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Scene:
     kind: str | None = None  # if the metadata says
     #: The coarser levels of a pyramid.
     levels: Sequence[Array] = ()
+    #: The files that hold it, if its planes are spread over several.
+    files: frozenset[Path] = frozenset()
     #: The index on each POSITION axis.
     position: Mapping[int, int] = field(default_factory=dict)
 

@@ -45,7 +45,7 @@ def write_tiff(
         if unit in ("in", "cm") or "Z" in steps:
             steps, unit = {a: converted(step, unit, "µm") for a, step in steps.items()}, "µm"
         notes["unit"] = "micron" if unit == "µm" else unit
-        notes |= {"spacing": steps["Z"]} if "Z" in steps else {}
+        notes |= {"spacing": steps.get("Z", 0)} if "Z" in axes else {}  # left out, it would mean 1
         options["resolution"] = tuple(_per_unit(steps.get(axis, steps["X"])) for axis in "XY")
     with replacing(path) as draft:
         tifffile.imwrite(

@@ -76,6 +76,7 @@ def analyze(
         sources = {name: as_source(image) for name, image in others.items()}
         if isinstance(source, ImageFile):
             return finish(analysis_of(source, recipe, sources).result())
+        recipe = recipe.replace(source_axes=recipe.source_axes or "")  # an array names none
         return finish(Analysis(Source(source), recipe, sources).result())
 
     from .inputs import Inputs

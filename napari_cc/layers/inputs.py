@@ -59,6 +59,9 @@ class Inputs(NamedTuple):
             number = channel_number(source, recipe.channel, None) or 0
             source = source._replace(pixels=split[number])
         if layer is not None:
+            if "Z" in source.letters:
+                size = pixel_size(layer, [source.letters.index("Z")])
+                source = source._replace(z_step=(size.spacing[0], size.unit) if size.unit else None)
             recipe = fitted(recipe, source, calibration_of(layer), partial(pixel_size, layer))
             for other in self.layers[1:]:
                 require_same_grid(layer, other, any_channels=True)

@@ -14,7 +14,7 @@ from ..io import samples
 from ..io.image_file import ImageFile
 from ..io.reader import images_in, is_folder, read_scene, read_stack, scene_names
 from .geometry import placement_of
-from .origin import FILE, Origin, full_resolution, misread_file, remember
+from .origin import FILE, Origin, full_resolution, misread_file, origin_of, remember
 from .source import axis_labels_for
 
 type LayerData = tuple[Any, dict[str, Any], str]
@@ -50,12 +50,22 @@ def layer_of(image: ImageFile, **placement: Any) -> Layer:
 
 
 def add_image_file(viewer: ViewerModel, image: ImageFile) -> Layer:
-    """An earlier layer of the same file is used again, if it still has these pixels."""
+    """An earlier layer of the same file is used again, unless either has changed."""
+
+    def facts(each: ImageFile) -> object:
+        described = (each.stated_axes, each.steps, each.steps_unit, each.channels, each.stated_kind)
+        return each.path.absolute(), each.scene, each.data.shape, each.data.dtype, described
+
     for layer in viewer.layers:
-        if layer.metadata.get(FILE) == (str(image.path.absolute()), image.scene):
+        if (
+            FILE in layer.metadata
+            and (origin := origin_of(layer))
+            and facts(origin.image) == facts(image)
+        ):
             pixels = full_resolution(layer)
-            is_lazy = not isinstance(pixels, np.ndarray) and pixels.shape == image.data.shape
-            if is_lazy or np.array_equal(pixels, image.data, equal_nan=True):
+            if not isinstance(pixels, np.ndarray) or np.array_equal(
+                pixels, image.data, equal_nan=True
+            ):
                 return layer
     return viewer.add_layer(layer_of(image))
 

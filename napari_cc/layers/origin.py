@@ -148,8 +148,10 @@ def _matched(layer: Layer, image: ImageFile) -> Origin | None:
     pixels, axes, stored = full_resolution(layer), image.stated_axes, image.data
     is_rgb = isinstance(layer, Image) and layer.rgb
     is_same = (pixels.shape, is_rgb) == (stored.shape, "S" in axes)
-    is_as_deep = pixels.dtype.itemsize >= stored.dtype.itemsize
-    if not (is_same and is_as_deep) and _is_as_napari_reads(layer, image.path):
+    is_equal = is_same and pixels.dtype.newbyteorder("=") == stored.dtype
+    if is_equal and isinstance(stored, np.ndarray):  # a picture, which is in memory anyway
+        is_equal = np.array_equal(pixels, stored, equal_nan=True)
+    if not is_equal and _is_as_napari_reads(layer, image.path):
         return Origin(image, axes, pixels.shape, is_misread=True)
     if is_same:
         return Origin(image, axes, pixels.shape)

@@ -10,6 +10,7 @@ from napari.components import ViewerModel
 from napari.layers._layer_actions import _convert_to_labels, _split_stack
 
 import napari_cc as cc
+from napari_cc.analysis.export import write_labels
 
 NOISE = np.random.default_rng(0).integers(0, 50, (2, 3, 20, 24))
 CZYX = NOISE.astype("u2") + 100
@@ -172,6 +173,36 @@ def test_a_layers_own_scale_wins_over_a_recipe_from_a_file(tmp_path):
     )
     result = cc.analyze(layer, recipe)
     assert (result.recipe.spacing, result.axes) == ((3, 3), (1, 2))  # it does not name a z
+
+
+@pytest.mark.parametrize("z", [2, None])
+def test_planes_that_are_analysed_one_by_one_keep_their_z_step(tmp_path, z):
+    path = save(tmp_path, "ZYX", 0.5, z)
+    for source in (path, ViewerModel().open(path)[0]):
+        written = cc.read(
+            write_labels(cc.analyze(source, cc.Recipe(axes=(1, 2))), tmp_path / "a.tif")
+        )
+        assert (written.axes, written.steps) == ("ZYX", cc.read(path).steps)
+
+
+def test_a_recipe_from_an_array_gives_way_too(tmp_path):
+    recipe = cc.analyze(CZYX[1], cc.Recipe(spacing=(9, 3, 3), unit="um")).recipe
+    assert cc.analyze(save(tmp_path, "ZYX"), recipe).recipe.spacing == (2, 0.5, 0.5)
+
+
+def test_another_file_is_matched_by_its_axes(tmp_path):
+    paths = [tmp_path / f"{axes}.ome.tif" for axes in ("CZYX", "ZCYX")]
+    for path, pixels in zip(paths, (CZYX[:, :2], CZYX[:, :2].swapaxes(0, 1)), strict=True):
+        tifffile.imwrite(path, pixels, metadata={"axes": path.name[:4]})
+    table = cc.analyze(paths[0], intensity={"twin": paths[1]}).table
+    assert table["intensity_mean-twin"].tolist() == table["intensity_mean"].tolist()
+
+
+def test_a_file_that_was_saved_again_is_opened_again(tmp_path):
+    viewer = ViewerModel()
+    for step in (0.5, 0.25):
+        path = save(tmp_path, "YX", step).replace(tmp_path / "a.ome.tif")
+        assert cc.analyze(path, viewer=viewer).recipe.spacing == (step, step)
 
 
 def test_what_a_script_asks_for_holds(tmp_path):

@@ -2,6 +2,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import skimage
+import tifffile
 from PIL import Image
 from scipy import ndimage
 
@@ -36,6 +37,8 @@ CASES = {
         "superpixels": skimage.segmentation.slic(COINS, 300, 0.1, channel_axis=None),
         "single pixels": np.diag(np.arange(1, 9)).repeat(2, 0) * (np.arange(16) % 2)[:, None],
         "in one corner": sparse(),
+        "a stray pixel": np.pad(np.array([[1, 1, 1, 2, 2, 2, 0, n] for n in (0, 0, 1)]), 2),
+        "with -1 to ignore": np.where(np.indices(IDS.shape)[1] < 9, -1, IDS),
         "two touching": np.pad(np.array([[1, 1, 2, 2]] * 3), 2),
     },
     "mask": {"bool": MASK, "255": MASK * np.uint8(255), "float": MASK.astype("f4")},
@@ -43,6 +46,8 @@ CASES = {
         "photograph": COINS,
         "noisy uint32": RANDOM.integers(0, 2**31, (30, 30), "u4"),
         "masked photograph": COINS * MASK,
+        "peaks alone": RANDOM.integers(0, 60_000, (99, 99)) * (RANDOM.random((99, 99)) < 0.05),
+        "many shapes on grey": squares(20, *range(100, 220, 10)),
         "posterised": COINS // 64,
         "enlarged": COINS[:99, :99].repeat(8, 0).repeat(8, 1),
         "saturated": np.clip((COINS.astype(int) - 110) * 20, 0, 255),
@@ -68,6 +73,17 @@ def test_kind(kind, name):
     assert judged_kind(pixels, "YX") == kind
     assert judged_kind(da.from_array(pixels, chunks=700), "YX") == kind
     assert judged_kind(np.stack([pixels, pixels]), "TYX") == kind
+
+
+def test_ids_that_start_again_in_each_plane():
+    planes = [ndimage.label(np.roll(MASK, 40 * n, 0)[:256, :256])[0] for n in range(5)]
+    assert judged_kind(np.stack(planes), "ZYX") == "labels"
+
+
+def test_real_spots_on_a_zeroed_background(outside_data):
+    spots = tifffile.imread(outside_data / "files/xyz_16bit__spots.tif")
+    for least in (8000, 15_000, 30_000):
+        assert judged_kind(spots * (spots > least), "ZYX") == "intensity"
 
 
 def test_nuclei_and_their_outlines(outside_data):

@@ -97,6 +97,11 @@ OME_SIZES = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25}
         (NOISE, ome("TCZYX", **OME_SIZES, PhysicalSizeZ=3), "TCZYX", (3, 0.25, 0.5), "µm"),
         (STACK, ome("ZYX", **OME_SIZES), "ZYX", None, None),
         (PLANE, ome("YX") | {"resolution": (72, 72)}, "YX", None, None),
+        (PLANE, imagej("YX", (2, 2), unit="inch"), "YX", (0.5, 0.5), "in"),
+        (PLANE, {"metadata": {"unit": "um", "spacing": 0.5}}, "YX", None, None),
+        (PLANE, {"resolution": (118, 118), "resolutionunit": "centimeter"}, "YX", None, None),
+        (STACK, {"metadata": {"axes": "tyx"}}, "TYX", None, None),
+        (STACK[..., :3].astype("i4"), {"photometric": "rgb"}, "YXS", None, None),
         (PLANE, {"resolution": (300, 300)}, "YX", None, None),
         (PLANE, {"resolution": (28.35, 28.35), "resolutionunit": "centimeter"}, "YX", None, None),
         (
@@ -185,6 +190,31 @@ def test_a_png_keeps_16_bits(tmp_path, samples, axes):
     np.testing.assert_array_equal(image.data, PLANE if samples < 3 else pixels, strict=True)
 
 
+def test_imagejs_signed_pixels(tmp_path, read):
+    tifffile.imwrite(tmp_path / "a.tif", STACK, **imagej("ZYX", cf=0, c0=-32768.0, c1=1.0))
+    expected = (STACK.astype(int) - 32768).astype("i2")
+    np.testing.assert_array_equal(read(tmp_path / "a.tif")[1], expected, strict=True)
+
+
+@pytest.mark.parametrize("most", [4095, 65535])
+def test_a_pgm_is_not_stretched(tmp_path, most):
+    pixels = PLANE % (most + 1) if most < 65535 else PLANE
+    (tmp_path / "a.pgm").write_bytes(b"P5 40 30 %d\n" % most + pixels.astype(">u2").tobytes())
+    np.testing.assert_array_equal(cc.read(tmp_path / "a.pgm").data, pixels, strict=True)
+
+
+def test_planes_do_not_say_how_far_apart_they_are(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", PLANE, **imagej("YX", unit="um"))
+    assert reader.read_stack([tmp_path / "a.tif"] * 2).spacing is None
+
+
+def test_arrays_in_a_group_are_scenes_unless_they_are_levels(tmp_path):
+    for folder, names, scenes in [("a", ("cell1", "cell2"), 2), ("b", "01", 1)]:
+        group = zarr.create_group(tmp_path / folder)
+        group[names[0]], group[names[1]] = PLANE, PLANE[::2, ::2]
+        assert len(cc.read(tmp_path / folder, scene=0).scenes) == scenes
+
+
 def test_a_ppm_is_not_cut_to_8_bits(tmp_path):
     (tmp_path / "a.ppm").write_bytes(b"P6 40 30 65535\n" + STACK[:3].tobytes())
     with pytest.raises(ValueError, match="would be cut to 8 bits"):
@@ -201,10 +231,11 @@ def test_a_palette_of_ids(tmp_path, name, palette):
     assert (image.kind, image.data.tolist()) == ("labels", IDS.tolist())
 
 
-def test_a_photograph_with_a_palette_is_its_colours(tmp_path):
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_photograph_with_a_palette_is_its_colours(tmp_path, name):
     picture = Image.fromarray(np.dstack(STACK[:3] >> 8).astype("u1")).quantize(16)
-    picture.save(tmp_path / "a.png")
-    np.testing.assert_array_equal(cc.read(tmp_path / "a.png").data, picture.convert("RGB"))
+    picture.save(tmp_path / name)
+    np.testing.assert_array_equal(cc.read(tmp_path / name).data, picture.convert("RGB"))
 
 
 def lif(path, pixels):
@@ -339,7 +370,7 @@ WRITERS = {
 
 
 def assert_each_cut_is_refused(path, whole):
-    for share in (0, 0.002, 0.1, 0.5, 0.7, 0.9):
+    for share in (0, 0.002, 0.1, 0.5, 0.7, 0.9, *[0.998] * (".ome" in path.name)):
         path.write_bytes(whole[: int(share * len(whole))])
         with pytest.raises(
             ValueError, match=f"Cannot read .*{path.name}: .*(cut short|empty|missing)"

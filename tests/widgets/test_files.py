@@ -62,6 +62,9 @@ FILES = {
     "deep.png": lambda path: imagecodecs.imwrite(
         path, np.pad(np.dstack([GREY] * 3), ((9,), (9,), (0,))).astype("u2")
     ),
+    "signed.tif": lambda path: tifffile.imwrite(
+        path, GREY.astype("u2"), imagej=True, metadata={"cf": 0, "c0": -32768, "c1": 1}
+    ),
     "one plane.tif": lambda path: tifffile.imwrite(path, GREY[None]),
     "unnamed.tif": lambda path: tifffile.imwrite(path, np.stack([[GREY] * 2] * 2)),
     "a.zarr": lambda path: cc.write_ome_zarr(IDS[None], path, scale=(3, 2, 1), units="um"),
@@ -161,6 +164,14 @@ def test_channels_go_by_name(panel, viewer, press, tmp_path, options):
     table = panel.explorer.table.table.rows()
     assert (table == cc.analyze(path, recipe).table, "intensity_max-GFP" in table) == (True, True)
     assert cc.analyze(path, panel.recipe_to_save()).table == table
+
+
+def test_a_channels_layer_saves_a_recipe_for_that_channel(panel, viewer, press, tmp_path):
+    path = channels(tmp_path / "a.tif")
+    for layer in viewer.open(path, channel_axis=0):
+        panel.layer.value = layer
+        press(panel)
+        assert cc.analyze(path, panel.recipe_to_save()).table == panel.explorer.table.table.rows()
 
 
 def test_the_other_scenes_are_offered(panel, viewer, press, tmp_path):

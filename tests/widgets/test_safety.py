@@ -117,6 +117,20 @@ def test_an_export_outlasts_another_a_run_and_painting(
         np.testing.assert_array_equal(cc.read(paths / f"{number}-labels.tif").data, PLANE > 0)
 
 
+def test_a_failed_save_is_not_hidden_by_the_next_job(open_panel, viewer, click, held, paths):
+    viewer.add_image(da.from_array(PLANE))
+    panel = open_panel(LargeDataPanel)
+    (paths / "0.zarr").mkdir()
+    release = held(panel)
+    panel.run()
+    click(panel.load_button)
+    release()
+    assert (panel.runner.alert.native.isVisible(), "0.zarr exists" in panel.runner.alert.value) == (
+        True,
+        True,
+    )
+
+
 def test_cancel_stops_only_the_write_that_is_running(open_panel, viewer, click, held, paths):
     viewer.add_image(PLANE)
     panel = open_panel(LargeDataPanel)
@@ -180,14 +194,15 @@ slow = da.ones((8, 9, 9), dtype="u1", chunks=(1, 9, 9)).map_blocks(lambda b: tim
 viewer = napari.Viewer()
 viewer.add_labels(slow, axis_labels=(*"tyx",))
 viewer.window.add_plugin_dock_widget("napari-cc", "Large Data")[1].run()
-QTimer.singleShot(0, viewer.close)
-napari.run()
 """
 
 
-def test_closing_the_window_waits_for_a_save(tmp_path):
+@pytest.mark.parametrize(
+    "ending", ["viewer.close()", "QTimer.singleShot(0, viewer.close); napari.run()"]
+)
+def test_closing_the_window_waits_for_a_save(tmp_path, ending):
     run = subprocess.run(
-        [sys.executable, "-c", CLOSING], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-c", CLOSING + ending], cwd=tmp_path, capture_output=True, text=True
     )
     assert (run.returncode, "Traceback" in run.stderr) == (0, False), run.stderr
     assert cc.read(tmp_path / "a.zarr").data.sum() == 8 * 81

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -47,8 +48,12 @@ def _images_in(path: Path) -> Iterator[Path]:
         yield path
         return
     children = sorted(filter(is_store, path.iterdir()), key=natural_order)
-    sizes = [getattr(_node(each), "size", 0) for each in children]
-    is_pyramid = all(finer > coarser > 0 for finer, coarser in itertools.pairwise(sizes))
+    is_pyramid = all(re.fullmatch(r"s?\d+", each.name) for each in children) and all(
+        finer > coarser > 0
+        for finer, coarser in itertools.pairwise(
+            getattr(_node(each), "size", 0) for each in children
+        )
+    )
     for child in children[:1] if is_pyramid else children:
         yield from _images_in(child)
 

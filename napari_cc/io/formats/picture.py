@@ -34,8 +34,8 @@ def scenes(path: Path) -> Iterator[Scenes]:
 def _scene(picture: PIL.Image.Image, path: Path) -> Scene:
     if picture.mode == "CMYK":
         raise UnreadableError("it is CMYK: save it as RGB")
-    if (picture.format, picture.mode) == ("PPM", "RGB") and _most_in_ppm(picture) > 255:
-        raise UnreadableError("its 16-bit colours would be cut to 8 bits: save it as TIFF or PNG")
+    if picture.format == "PPM" and picture.mode in ("L", "I", "RGB"):
+        return _described(_unstretched(picture), "", picture.mode)
     if (
         getattr(picture, "is_animated", False) and picture.format != "MPO"
     ):  # a photo and its preview
@@ -51,8 +51,13 @@ def _scene(picture: PIL.Image.Image, path: Path) -> Scene:
     return _described(_colours(picture), "", picture.mode)
 
 
-def _most_in_ppm(picture: Any) -> int:
-    return 255 if picture.tile[0].codec_name == "raw" else picture.tile[0].args[-1]
+def _unstretched(picture: Any) -> np.ndarray:
+    """Pillow stretches the values of a PGM or PPM file from its stated maximum to the dtype's."""
+    full = np.iinfo(np.uint16 if picture.mode == "I" else np.uint8)
+    most = full.max if picture.tile[0].codec_name == "raw" else picture.tile[0].args[-1]
+    if most > full.max:
+        raise UnreadableError("its 16-bit colours would be cut to 8 bits: save it as TIFF or PNG")
+    return np.rint(np.asarray(picture) * (most / full.max)).astype(full.dtype)
 
 
 def _colours(picture: PIL.Image.Image) -> np.ndarray:

@@ -55,7 +55,9 @@ class SegmentTab(Container):
         self._layer: Layer | None = None
         self.axes = AxesControl(viewer, self._on_axes)
         self._source = Source(np.zeros((0, 0)))
-        self._fellows: tuple[int | str, ...] = ()
+        #: The channel that the layer is, if napari has split an image into layers.
+        self._own_channel: tuple[int | str, ...] = ()
+        self._is_kind_given = False  # by a recipe
         self.segmented = ComboBox(choices=_KINDS, label="Take as")
         self.segmented.tooltip = "At first this is judged from the file's metadata and values"
         self.channel = ComboBox(choices=self._channels, label="Channel")
@@ -132,7 +134,7 @@ class SegmentTab(Container):
         settings["channel_axis"], settings["channel"] = self.channel.value or (None, None)
         settings["split"] = self.depth.value if self.split.value else 0
         settings["connectivity"] = self.connectivity.value
-        if self.segmented.value != self._source.segmented:
+        if self.segmented.value != self._source.segmented or self._is_kind_given:
             settings["segmented"] = self.segmented.value
         if not self.is_thresholded:
             return settings | {name: getattr(Recipe(), name) for name in _FOR_INTENSITIES}
@@ -146,6 +148,7 @@ class SegmentTab(Container):
     def load(self, recipe: Recipe, axes: tuple[int, ...], steps: int) -> None:
         """The recipe is fitted to the current layer, and has these `axes` and connectivity."""
         self.segmented.value = is_segmented(self._source, recipe)
+        self._is_kind_given = recipe.segmented is not None
         for name, control in self.controls.items():
             control.value = getattr(recipe, name)
         for axis, box in enumerate(self.axes.boxes):
@@ -153,7 +156,7 @@ class SegmentTab(Container):
         place, ndim = recipe.channel_axis, len(self.axes.boxes)
         is_split = recipe.channel is not None and place is None and not self._source.rgb
         if is_split:
-            self._fellows = (recipe.channel,)  # type: ignore[assignment]
+            self._own_channel = (recipe.channel,)  # type: ignore[assignment]
             self.channel.reset_choices()
         channel = (None if place is None else place % ndim - ndim, recipe.channel)
         if channel not in self.channel.choices:
@@ -177,13 +180,13 @@ class SegmentTab(Container):
                 if SETTINGS[name].step > Step.MASK:
                     control.value = getattr(Recipe(), name)
         origin = layer and origin_of(layer)
-        self._fellows = ()
+        self._own_channel, self._is_kind_given = (), False
         if origin and origin.channel is not None:
             names = origin.image.channels
-            self._fellows = (names[origin.channel] if names else origin.channel,)
+            self._own_channel = (names[origin.channel] if names else origin.channel,)
         self.histogram.show_values(np.zeros(0))
         self.axes.preset(layer)
-        self.channel.value = self.channel.choices[0]
+        self.channel.value = (None, self._own_channel[0] if self._own_channel else None)
 
     def follow_data(self) -> None:
         """New data in the layer may be of another kind."""
@@ -217,10 +220,14 @@ class SegmentTab(Container):
         """Each with the recipe's `channel_axis` and `channel`."""
         source = self._source
         choices: list[tuple[str, tuple[int | None, int | str | None]]] = [
-            (f"{name}, and measure all", (None, name)) for name in self._fellows
+            (f"{name}, and measure all", (None, name)) for name in self._own_channel
         ]
-        whole = "Only this layer" if choices else "Luminance" if source.rgb else "Each by itself"
-        choices += [(whole, (None, None))]
+        origin = self._layer and origin_of(self._layer)
+        if not origin or origin.channel is None:  # or a saved recipe would take in every channel
+            whole = (
+                "Only this layer" if choices else "Luminance" if source.rgb else "Each by itself"
+            )
+            choices += [(whole, (None, None))]
         choices += [(name, (None, n)) for n, name in enumerate(_COLOURS) if source.rgb]
         for axis, name in enumerate(
             shown_axis_names(self._layer, self._viewer) if self._layer else ()

@@ -28,13 +28,16 @@ class _Guard(QObject):
         QApplication.instance().aboutToQuit.connect(self._wait)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Close and self._dialog is None and not self._write.done():
+        if event.type() != QEvent.Type.Close or self._dialog is not None or self._write.done():
+            return False
+        # If code closes the window, napari has begun to take it down, and must get no more events.
+        if event.spontaneous():
             self._dialog = QProgressDialog("Finishing the save first…", "Cancel the save", 0, 0)
             self._dialog.exec()
             if self._dialog.wasCanceled():
                 self._cancel()
-            self._wait()
-            self._dialog = None
+        self._wait()
+        self._dialog = None
         return False
 
     def _wait(self) -> None:

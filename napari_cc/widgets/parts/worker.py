@@ -38,6 +38,8 @@ class Worker(QObject):
 
     progressed = Signal(Progress)
     failed = Signal(str)
+    #: For a failed write, if a job that waits for it is about to say something else.
+    failed_unseen = Signal(str)
     busy_changed = Signal(bool)
     _posted = Signal(object, object)
 
@@ -150,6 +152,8 @@ class Worker(QObject):
         self.when_idle(self._next or _nothing)
 
     def _fail(self, task: _Task, message: str) -> None:
+        if task.is_write and len(self._tasks) > 1:
+            self.failed_unseen.emit(message)
         self._finish(task, lambda: self.failed.emit(message))
 
 
