@@ -1,4 +1,4 @@
-"""Follow docs/tutorial.md in a real window, and save its pictures. Needs a display."""
+"""Follow docs/tutorial.md in a real window, and save the manual's pictures. Needs a display."""
 
 import time
 from pathlib import Path
@@ -6,6 +6,8 @@ from typing import Any
 
 import napari
 from qtpy.QtWidgets import QApplication
+
+from napari_cc import Recipe
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/images"
 
@@ -27,14 +29,14 @@ def main() -> None:
         settle(*workers)
         viewer.status = ""
         settle()
-        viewer.window.screenshot(IMAGES / f"tutorial-{name}.png", canvas_only=False, flash=False)
+        viewer.window.screenshot(IMAGES / f"{name}.png", canvas_only=False, flash=False)
 
     viewer.open_sample("napari-cc", "coins")
     dock, panel = viewer.window.add_plugin_dock_widget("napari-cc", "Analyze Objects")
     settle()
     viewer.reset_view()
     panel.run()
-    save("first-run", panel.runner.worker)
+    save("tutorial-first-run", panel.runner.worker)
 
     panel.segment.more.expand(animate=False)
     panel.segment.smoothing.value, panel.segment.fill_holes.value = 1, True
@@ -49,14 +51,27 @@ def main() -> None:
     panel.filtering.apply()
     settle(panel.filtering.worker)
     panel.explorer.colour.value = "area_mm2"
-    save("filtered", panel.explorer.worker)
+    save("tutorial-filtered", panel.explorer.worker)
 
     panel.explorer.colour.value = None
     dock.hide()
-    _, crop = viewer.window.add_plugin_dock_widget("napari-cc", "Crop")
+    crop_dock, crop = viewer.window.add_plugin_dock_widget("napari-cc", "Crop")
     crop.mask.value, crop.pad.value = True, 2
     crop.run()
-    save("crops", crop.runner.worker)
+    save("tutorial-crops", crop.runner.worker)
+
+    crop_dock.hide()
+    viewer.layers.clear()
+    viewer.open_sample("napari-cc", "galaxies")
+    dock.show()
+    panel.use_recipe(Recipe(smoothing=1, fill_holes=True))
+    panel.tabs.setCurrentIndex(0)
+    panel.segment.more.collapse(animate=False)
+    panel.run()
+    settle(panel.runner.worker)
+    viewer.reset_view()
+    viewer.scene.camera.zoom *= 2.5
+    save("analyze", panel.runner.worker)
     viewer.close()
 
 
