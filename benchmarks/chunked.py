@@ -15,7 +15,6 @@ import numpy as np
 import zarr
 
 import napari_cc as cc
-from napari_cc_kernels.chunked.label import Touching, seam_graph
 
 from .cases import equal, library, renumbering
 from .inputs import Array, Images, size_name
@@ -25,7 +24,8 @@ _GROWING = [(768, 1024, 1024), (1536, 1024, 2048), (2048, 2048, 2048)]
 
 
 def _timed(call: Callable[[], Any], repeats: int = 5) -> tuple[float, Any]:
-    times = []
+    """The median of some calls, after one that warms up."""
+    times, result = [], call()
     for _ in range(repeats):
         start, result = time.perf_counter(), None
         result = call()
@@ -39,7 +39,7 @@ def _compare(
     lazy = da.from_array(image, side, name=False)
     in_memory, expected = _timed(partial(ours, image))
     seconds, result = _timed(lambda: ours(lazy).compute())
-    peer, their_result = _timed(lambda: theirs(lazy).compute(), 1)
+    peer, their_result = _timed(lambda: theirs(lazy).compute(), 3)
     assert equal(result, expected) and same(result, their_result)  # noqa: PT018
     print(
         f"| {name}, {size_name(image.shape)} in {lazy.npartitions} chunks | {seconds:.2f} "
@@ -77,9 +77,7 @@ def _beside_dask_image() -> None:
 
 def _graphs() -> None:
     lazy = da.zeros((4096,) * 3, dtype="u1", chunks=256)
-    label = _timed(
-        lambda: (cc.label(lazy), seam_graph(lazy, Touching((0, 1, 2), 3, True, "cpu"))), 3
-    )[0]
+    label = _timed(partial(cc.label, lazy), 3)[0]
     erode = _timed(partial(cc.erode, lazy, np.ones((3, 3, 3))), 3)[0]
     print(f"\nA graph of {lazy.npartitions:,} chunks: label {label:.2f} s, erode {erode:.2f} s\n")
 

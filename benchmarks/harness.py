@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_cc_kernels.common.threads import part_of
-from napari_cc_kernels.cpu.crew import crew_for, shared, threads_of
+from napari_cc_kernels._cpu.pool import parallel_kernel, part_of, pool_for, threads_of
 
 from .inputs import Array, Images
 
@@ -123,7 +122,7 @@ def _arrays_in(result: Any) -> Iterator[Array]:
             yield from _arrays_in(part)
 
 
-@shared
+@parallel_kernel
 def _touch(part: int, parts: int, source: Array, fresh: Array) -> None:
     start, stop = part_of(len(source), part, parts)
     read, most = source[start:stop], np.uint8(0)
@@ -143,8 +142,8 @@ def _floor(source: Array, outputs: list[Array]) -> Call:
 
     def touch_host(read: np.ndarray) -> Array:
         fresh = np.empty(on_host, np.uint8)
-        crew = crew_for((read.nbytes + on_host) * 0.04)
-        _touch(crew, threads_of(crew), threads_of(crew), read, fresh)
+        pool = pool_for((read.nbytes + on_host) * 0.04)
+        _touch(pool, threads_of(pool), threads_of(pool), read, fresh)
         return fresh
 
     if isinstance(source, np.ndarray):

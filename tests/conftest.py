@@ -9,20 +9,21 @@ import sys
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import napari_cc as cc
-from napari_cc_kernels.calling import devices
-from napari_cc_kernels.calling.prepared import forget_plans
-from napari_cc_kernels.common import threads
+from napari_cc_kernels._arrays import devices
+from napari_cc_kernels._base.cache import forget_plans
+from napari_cc_kernels._cpu import pool
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 if SIMULATED:
     from tests import simulator
 
     simulator.install()
-    sys.setswitchinterval(5e-5)  # the simulator polls, and so spends one interval on each barrier
+    sys.setswitchinterval(5e-5)  # so that the threads of a block interleave
 
 # Seeded, so a failure repeats. NAPARI_CC_EXAMPLES asks for a longer search.
 settings.register_profile(
@@ -85,37 +86,63 @@ def device(request):
 @pytest.fixture
 def gpu_looks_faster(monkeypatch):
     """To `auto`, even for tiny images."""
-    monkeypatch.setattr(devices, "_CUDA_CALL", 0)
-    monkeypatch.setattr(devices, "_gpu_is_faster", lambda source, demand: True)
+    monkeypatch.setattr(devices, "_gpu_is_faster", lambda source, cost: True)
 
 
 @pytest.fixture
 def many_threads(monkeypatch):
     """Share even tiny images among threads. Gives the function that sets how many."""
     before = cc.get_threads()
-    monkeypatch.setattr(threads, "WORTH_A_THREAD", 1e-6)
+    monkeypatch.setattr(pool, "WORTH_A_THREAD", 1e-6)
     yield cc.set_threads
     cc.set_threads(before)
 
 
+@pytest.fixture
+def dask_on_one_thread():
+    with pytest.importorskip("dask").config.set(scheduler="synchronous"):
+        yield
+
+
+@pytest.fixture
+def counted():
+    """A lazy image of 4 × 4 chunks, and the list of those that have been read."""
+    da, reads = pytest.importorskip("dask.array"), []
+
+    def chunk(block_id):
+        reads.append(block_id)
+        return np.eye(10, dtype="u1")
+
+    return da.map_blocks(chunk, chunks=((10,) * 4,) * 2, meta=np.empty((0, 0), "u1")), reads
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _record_launches():
-    """Save the argument types of simulated launches, for cuda/test_without_a_gpu.py to compile."""
+    """Save the argument types of simulated launches, for _cuda/test_without_a_gpu.py to compile."""
     destination = os.environ.get("NAPARI_CC_RECORD_LAUNCHES")
     if not destination:
         yield
         return
-    from napari_cc_kernels.cuda import runtime
+    from napari_cc_kernels._cuda import runtime
 
-    launches, launch = {}, runtime.Kernel._simulate
+    launches, makers, create, launch = {}, {}, runtime.Kernel.__init__, runtime.Kernel._simulate
+
+    def creating(kernel, *arguments, **options):
+        """A function that makes kernels is saved with its argument, to be called again."""
+        create(kernel, *arguments, **options)
+        caller = sys._getframe(1)
+        if caller.f_code.co_argcount:
+            argument = caller.f_locals[caller.f_code.co_varnames[0]]
+            makers[kernel] = (caller.f_globals[caller.f_code.co_name], argument)
 
     def recording(kernel, size, arguments):
         key = [kernel.function.__module__, kernel.function.__qualname__]
         runtime._flatten(arguments, key, [], [])
-        launches[tuple(key)] = runtime._stand_in(arguments)
+        launches[tuple(key)] = (makers.get(kernel), runtime._stand_in(arguments))
         launch(kernel, size, arguments)
 
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runtime.Kernel, "__init__", creating)
         patch.setattr(runtime.Kernel, "_simulate", recording)
         yield
     Path(destination).write_bytes(pickle.dumps(launches))

@@ -11,7 +11,7 @@ import pytest
 import napari_cc_kernels
 
 ROOT = Path(__file__).parents[1]
-LABEL = "from napari_cc_kernels.label import label; print(label([1, 0, 1]))"
+LABEL = "from napari_cc_kernels import label; print(label([1, 0, 1]))"
 
 
 def python(*arguments, cwd=ROOT, **variables):
@@ -36,7 +36,7 @@ def install(tmp_path):
 
 def test_no_folder_can_be_written(install, tmp_path):
     """A file where each folder should be stops even the superuser."""
-    blocked = install / "common/__pycache__"
+    blocked = install / "_base/__pycache__"
     blocked.touch()
     homes = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], blocked / "no")
     assert python("-c", LABEL, cwd=tmp_path, **homes) == "[1 0 2]"
@@ -55,7 +55,7 @@ def test_a_truncated_cache_and_then_an_upgrade(install, tmp_path):
     assert min(entry.stat().st_size for entry in entries) > 999
 
     # Numba's own cache would miss this change to a helper in another file than its kernels.
-    helper = install / "common/runs.py"
+    helper = install / "label/runs.py"
     text = helper.read_text(encoding="utf-8")
     helper.write_text(text.replace("word & ~left, left)", "word & ONE, left)"), encoding="utf-8")
     assert labels() == "[1 0 1]"

@@ -8,10 +8,10 @@ from numba.core.dispatcher import Dispatcher
 from scipy import ndimage
 
 import napari_cc as cc
-from napari_cc_kernels.cpu import native
+from napari_cc_kernels._cpu import atomics
 
 TARGETS = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu", "arm64-apple-macosx11.0"]
-native._IS_X86 = False  # as on Arm
+atomics._IS_X86 = False  # as on Arm
 grey = np.random.default_rng(0).integers(0, 3, (70, 150), np.uint8)
 mask, box = grey == 2, np.ones((3, 3))
 
@@ -28,7 +28,7 @@ binding.initialize_all_asmprinters()
 compiled = [
     result.library.get_llvm_str()
     for each in gc.get_objects()
-    if isinstance(each, Dispatcher) and each.__module__.startswith("napari_cc_kernels.cpu")
+    if isinstance(each, Dispatcher) and each.__module__.startswith("napari_cc_kernels")
     for result in each.overloads.values()
 ]
 assert len(compiled) >= 9

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import napari_cc as cc
-from napari_cc_kernels.calling.arrays import to_host
+from napari_cc_kernels import to_host
 
 CROSS = cc.footprint("cross", 1)
 BOXES = [[0, 0, 2, 3], [-1, 2, 5, 9]]

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 import napari_cc as cc
-from napari_cc_kernels import cuda
-from napari_cc_kernels.calling import devices
+from napari_cc_kernels._arrays import devices
+from napari_cc_kernels._cuda import device as gpu
 from tests.rules.calls import CALLS, arrays_in, assert_same, images_in
 from tests.strategies import DTYPES, LAYOUTS
 
@@ -73,7 +73,7 @@ def test_four_axes_are_not_guessed(name):
 def broken_gpu(monkeypatch, gpu_looks_faster):
     """It looks worth using, and then fails."""
     monkeypatch.setitem(sys.modules, "cupy", None)
-    monkeypatch.setattr(cuda.device, "arrays", cuda.device.arrays.__wrapped__)
+    monkeypatch.setattr(gpu, "arrays", gpu.arrays.__wrapped__)
     monkeypatch.setattr(devices, "_cuda_failed", False)
     monkeypatch.setattr(devices, "_reported", set())
 
@@ -257,7 +257,7 @@ def test_a_bad_argument_is_named_before_any_work(name, argument, wrong, monkeypa
         pytest.skip("a good path")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(devices.memory, "require", lambda *_, **__: None)
-    monkeypatch.setattr(devices, "cpu", None)  # so that any work fails in another way
+    monkeypatch.setattr(devices, "_cpu", None)  # so that any work fails in another way
     good = GOOD.get(name) or dict.fromkeys(CALLS[name].images, IMAGE) | CALLS[name].others
     with pytest.raises((TypeError, ValueError), match=rf"\b{argument}\b.* must .*got "):
         getattr(cc, name)(**good | {argument: wrong})

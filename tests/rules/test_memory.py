@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 
 import napari_cc as cc
-from napari_cc_kernels import NEED_INTENSITY, SHAPES, to_backend
-from napari_cc_kernels.calling import arrays
-from napari_cc_kernels.common import limits, memory
+from napari_cc_kernels import MEASUREMENTS, _cuda, to_backend
+from napari_cc_kernels._arrays import kinds
+from napari_cc_kernels._base import limits, memory
 
 BOARD = np.indices((500, 600)).sum(axis=0) % 2 == 0
 CUBE = np.indices((60, 70, 80)).sum(axis=0) % 2 == 0
 IDS = np.arange(1, BOARD.size + 1, dtype="i4").reshape(BOARD.shape)
 SOLIDS, WALLS = np.arange(CUBE.size, dtype="i4").reshape(CUBE.shape), IDS * BOARD
+SHAPES = {name: each.ndims for name, each in MEASUREMENTS.items() if not each.needs_intensity}
 FLAT, SOLID = ([name for name, ndims in SHAPES.items() if ndim in ndims] for ndim in (2, 3))
-EVERYTHING = {"properties": [*FLAT, *NEED_INTENSITY, "centroid"], "spacing": 2}
+EVERYTHING = {"properties": [*FLAT, *MEASUREMENTS.keys() - SHAPES.keys()], "spacing": 2}
 WORST_CASES = {
     "label": lambda: cc.label(BOARD, connectivity=4),
     "ids by position": lambda: cc.label(BOARD, connectivity=4, compact=False),
@@ -82,11 +83,11 @@ def test_chunks_that_fit_whose_objects_together_do_not(monkeypatch):
 def test_arrays_on_two_gpus(monkeypatch, function):
     def on(gpu):
         like = {"shape": (4, 4), "ndim": 2, "dtype": IDS.dtype, "__cuda_array_interface__": {}}
-        return SimpleNamespace(device=SimpleNamespace(id=gpu), **like)
+        return SimpleNamespace(data=SimpleNamespace(device_id=gpu), **like)
 
-    transfer, device = SimpleNamespace(adopt=lambda each: each), SimpleNamespace(current=lambda: 0)
-    monkeypatch.setattr(arrays, "cuda", SimpleNamespace(transfer=transfer, device=device))
+    monkeypatch.setattr(kinds.transfer, "adopt", lambda each: each)
+    monkeypatch.setattr(kinds, "current_gpu", lambda: 0)
     with pytest.raises(ValueError, match=r"labels.* must be on one GPU, got GPUs 0 and 1"):
         function(on(0), on(1))
     with pytest.raises(ValueError, match="must be on one GPU, got GPUs 0 and 1"):
-        to_backend(on(1), arrays.cuda)
+        to_backend(on(1), _cuda)

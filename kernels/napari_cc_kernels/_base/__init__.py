@@ -1,0 +1,1 @@
+"""What all else builds on: types, errors, limits, caches, and helpers for any kernel."""

@@ -1,1 +1,0 @@
-"""The rules that hold for every operation: array kinds, axes, devices and memory."""
