@@ -8,6 +8,7 @@ import numpy as np
 
 import napari_cc as cc
 
+from .assembled import analysed
 from .cases import equal, over, toolkit
 from .harness import Case, Peer, Row
 from .inputs import Array, Images, Named, size_name
@@ -35,7 +36,11 @@ def pipeline(image: Array, on_gpu: bool = False) -> Case:
         return equal(a[0] > 0, b[0] > 0) and sorted(a[1]["area"]) == sorted(b[1]["area"].tolist())
 
     recipe = cc.Recipe(opening=2, fill_holes=True, device=kit.device)
-    return Case(image, partial(_analysed, image, recipe), {kit.skimage: Peer(theirs, agrees)})
+    peers = {kit.skimage: Peer(theirs, agrees)}
+    if xp is np:
+        name = "OpenCV" if image.ndim == 2 else "DIPlib with cc3d"
+        peers[name] = Peer(partial(analysed, image, ball), agrees)
+    return Case(image, partial(_analysed, image, recipe), peers)
 
 
 def _analysed(image: Array, recipe: cc.Recipe) -> tuple[Array, Any]:
@@ -56,6 +61,6 @@ def _images(images: Images) -> Iterator[Named]:
 
 
 ROWS = [
-    Row("analyze, five steps", "cpu", 10, over(_images, pipeline)),
+    Row("analyze, five steps", "cpu", 4, over(_images, pipeline)),
     Row("analyze, five steps", "cuda", 5, over(_images, partial(pipeline, on_gpu=True))),
 ]

@@ -7,6 +7,7 @@ import numpy as np
 import napari_cc as cc
 
 from . import npp
+from .assembled import sauvola_mask
 from .cases import equal, greys, library, over, toolkit
 from .harness import Case, Peer, Row
 from .inputs import Array
@@ -48,7 +49,11 @@ def sauvola(image: Array, size: int) -> Case:
     # For some dtypes the peers round to float32, which moves pixels that are at their threshold.
     peer = Peer(lambda: image > level(), lambda ours, theirs: (ours != theirs).mean() < 1e-3)
     ours = partial(cc.threshold_local, image, size, "sauvola", r=128, device=kit.device)
-    return Case(image, ours, {kit.skimage: peer})
+    peers = {kit.skimage: peer}
+    if kit.xp is np:
+        name = "OpenCV" if image.ndim == 2 else "DIPlib"
+        peers[name] = peer._replace(call=partial(sauvola_mask, image, size))
+    return Case(image, ours, peers)
 
 
 _SHAPES = [(256, 256), (1023, 1025), (4096, 4096), (8192, 8192)]
@@ -64,8 +69,8 @@ _PAGES = greys(
 
 ROWS = [
     Row("integral image", "cpu", 2, over(_PLANES, integral_on_cpu)),
-    Row("Sauvola, 15 wide", "cpu", 10, over(_PAGES, partial(sauvola, size=15))),
-    Row("Sauvola, 101 wide", "cpu", 10, over(_PAGES, partial(sauvola, size=101))),
+    Row("Sauvola, 15 wide", "cpu", None, over(_PAGES, partial(sauvola, size=15))),
+    Row("Sauvola, 101 wide", "cpu", None, over(_PAGES, partial(sauvola, size=101))),
     Row("integral image", "cuda", 5, over(_LARGE, integral_on_gpu)),
     Row("Sauvola, 15 wide", "cuda", None, over(_LARGE, partial(sauvola, size=15))),
 ]

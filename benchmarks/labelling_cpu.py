@@ -1,4 +1,4 @@
-"""Labelling and measuring on the CPU, beside OpenCV and cc3d."""
+"""Labelling and measuring on the CPU, beside OpenCV, cc3d, DIPlib and scikit-image."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -92,7 +92,7 @@ _SHARED += ["axis_major_length", "axis_minor_length"]
 
 
 def measure_in_full(mask: Array) -> Case:
-    """Beside scikit-image, or for a GPU array, cuCIM."""
+    """Beside scikit-image and DIPlib, or for a GPU array, cuCIM."""
     kit = toolkit(mask)
     labels = cc.label(mask, device=kit.device)
     image = (mask.cumsum(axis=-1) * 7919 % 4096 + 1).astype(np.uint16)
@@ -106,7 +106,22 @@ def measure_in_full(mask: Array) -> Case:
         return all(np.allclose(ours[key], column, *slack) for key, column in columns.items())
 
     ours = partial(cc.measure, labels, image, properties=properties, device=kit.device)
-    return Case(labels, ours, {kit.skimage: Peer(theirs, agrees)})
+    peers = {kit.skimage: Peer(theirs, agrees)}
+    return Case(labels, ours, peers | ({"DIPlib": _diplib(labels, image)} if kit.xp is np else {}))
+
+
+def _diplib(labels: Array, image: Array) -> Peer:
+    """The sums behind the same columns. It defines its perimeter in another way."""
+    dip = library("diplib")
+    features = ["Size", "Minimum", "Maximum", "Center", "Gravity", "Inertia", "MinVal", "MaxVal"]
+    features += ["Mean", "StandardDeviation"] + ["Perimeter"] * (labels.ndim == 2)
+    images = dip.Image(labels.view(np.uint32), None), dip.Image(image, None)
+
+    def agrees(ours: cc.Stats, table: Any) -> bool:
+        names = {"area": "Size", "intensity_mean": "Mean", "intensity_max": "MaxVal"}
+        return all(np.allclose(ours[a], np.ravel(table[b])) for a, b in names.items())
+
+    return Peer(partial(dip.MeasurementTool.Measure, *images, features), agrees)
 
 
 def _objects(images: Images) -> Iterator[Named]:
@@ -132,5 +147,5 @@ ROWS = [
     ),
     Row("measure 2D", "cpu", 5, over(Images.masks_2d, measure)),
     Row("measure 3D", "cpu", 5, over(Images.masks_3d, measure)),
-    Row("measure intensity and shape", "cpu", 20, over(_objects, measure_in_full)),
+    Row("measure intensity and shape", "cpu", None, over(_objects, measure_in_full)),
 ]

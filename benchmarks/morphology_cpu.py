@@ -1,13 +1,15 @@
-"""Morphology on the CPU, beside OpenCV, SciPy and DIPlib."""
+"""Morphology on the CPU, beside OpenCV, SciPy, DIPlib and fill_voids."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
 import napari_cc as cc
 
+from .assembled import dip_element, dip_opening, flood_filled
 from .cases import equal, library, over, with_footprints
 from .harness import Case, Peer, Row
 from .inputs import Array, Images, Named, size_name
@@ -52,7 +54,10 @@ def beside_opencv(image: Array, footprint: Array, operation: str = "erode") -> C
     else:
         axes, peer = (0, 1), Peer(partial(theirs, pixels), equal)
     ours = partial(getattr(cc, operation), image, footprint, axes=axes, device="cpu")
-    return Case(image, ours, {"OpenCV": peer})
+    peers = {"OpenCV": peer}
+    if image.ndim == 2 and len(footprint) > 15 and operation in ("erode", "white_tophat"):
+        peers["DIPlib"] = _diplib(pixels, footprint, operation)  # its cost follows the diameter
+    return Case(image, ours, peers)
 
 
 def _masks_3d(images: Images) -> Iterator[Named]:
@@ -61,14 +66,11 @@ def _masks_3d(images: Images) -> Iterator[Named]:
     yield "random 90% grain 4 256³", partial(images.random, (256,) * 3, 0.9, 4)
 
 
-def _diplib(image: Array, footprint: Array) -> Peer:
+def _diplib(image: Array, footprint: Array, operation: str = "erode") -> Peer:
     dip = library("diplib")
-    element = (
-        dip.SE(len(footprint), "rectangular")
-        if footprint.all()
-        else dip.SE(dip.Image(footprint, None))
-    )
-    source = dip.Image(image, None)
+    source, element = dip.Image(image, None), dip_element(footprint)
+    if operation == "white_tophat":
+        return Peer(lambda: image - np.asarray(dip_opening(source, element)), equal)
     return Peer(lambda: np.asarray(dip.Erosion(source, element)), equal)
 
 
@@ -100,8 +102,14 @@ def _holed(images: Images) -> Iterator[Named]:
 
 
 def fill_holes(mask: Array) -> Case:
-    peer = Peer(partial(ndimage.binary_fill_holes, mask), lambda a, b: equal(a != 0, b))
-    return Case(mask, partial(cc.fill_holes, mask, device="cpu"), {"SciPy": peer})
+    dip, binary = library("diplib"), mask != 0
+    calls: dict[str, Any] = {
+        "SciPy": partial(ndimage.binary_fill_holes, mask),
+        "fill_voids": partial(library("fill_voids").fill, mask),
+        "DIPlib": lambda: np.asarray(dip.FillHoles(dip.Image(binary, None), 1)),
+    } | ({"OpenCV": partial(flood_filled, mask)} if mask.ndim == 2 else {})
+    peers = {name: Peer(call, lambda a, b: equal(a != 0, b != 0)) for name, call in calls.items()}
+    return Case(mask, partial(cc.fill_holes, mask, device="cpu"), peers)
 
 
 def _backgrounds(images: Images) -> Iterator[Named]:
@@ -123,5 +131,5 @@ ROWS = [
     Row("erode grey 3D", "cpu", 10, with_footprints(_grey_3d, _FOOTPRINTS_3D, volume)),
     Row("erode, growing boxes", "cpu", None, with_footprints(_one_image, _BOXES, beside_opencv)),
     Row("top-hat, radius 50", "cpu", None, with_footprints(_backgrounds, [("ball", 50)], _tophat)),
-    Row("fill holes", "cpu", 20, over(_holed, fill_holes)),
+    Row("fill holes", "cpu", 2, over(_holed, fill_holes)),
 ]
