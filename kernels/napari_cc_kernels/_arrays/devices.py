@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import NamedTuple
 
+import numpy as np
+
 from .. import _cpu, _cuda
 from .._base import memory
 from .._base.cache import forget_plans
@@ -17,7 +19,7 @@ from .._cpu.pool import get_threads
 from .._cuda import transfer
 from .._cuda.device import run_beside, trim_pool
 from .arguments import choice
-from .kinds import on_gpu, to_backend
+from .kinds import to_backend
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -58,8 +60,7 @@ def dispatch[Result](
     work: Callable[[ModuleType], Result], source: Array, device: object, cost: Cost
 ) -> Result:
     """Return `work(backend)` for the back end that `device` and the input `source` call for."""
-    device = checked_device(device)
-    resident = on_gpu(source)
+    device, resident = choice("device", device, DEVICES), not isinstance(source, np.ndarray)
     if device == "cuda" or (device == "auto" and (resident or _gpu_is_faster(source, cost))):
         if not resident:
             copy = 0 if source.flags.c_contiguous else source.nbytes

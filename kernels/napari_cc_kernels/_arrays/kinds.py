@@ -121,8 +121,8 @@ def library_of(backend: ModuleType) -> Any:
 
 
 def to_backend(array: Array, backend: ModuleType) -> Array:
-    """Return `array` where `backend` works: contiguous, aligned and in native byte order."""
-    if on_gpu(array):
+    """Return an array that is not lazy on `backend`: contiguous, aligned, in native byte order."""
+    if not isinstance(array, np.ndarray):
         if backend.ON_GPU and array.data.device_id != current_gpu():
             raise _other_gpu("the arrays of a call", current_gpu(), array.data.device_id)
         array = transfer.contiguous(array)
@@ -154,6 +154,8 @@ def all_to_host(arrays: Sequence[Array]) -> list[np.ndarray]:
 
 def like(source: Array, result: Array) -> Array:
     """Return a contiguous `result` as the kind of array that `source` is."""
+    if type(result) is type(source):
+        return result
     if not on_gpu(source):
         return to_host(result)
     return result if on_gpu(result) else transfer.upload(result)

@@ -54,7 +54,7 @@ def run_sweep(sweep: Sweep, mask: Mask | None, image: Array, result: Array) -> b
     job, nanoseconds, buffers, cell = _plan(sweep, mask is not None, get_threads())
     bits = sweep.constants.dtype
     source = image.view(bits)
-    source.setflags(write=False)
+    source.setflags(write=False)  # or it would be a second signature to compile
     return _filter(
         pool_for(nanoseconds), source, result.view(bits), job, mask, np.empty(buffers, cell)
     )

@@ -199,8 +199,8 @@ def _run_terms(
 
 
 def _run_chain(chain: tuple[Filter, ...], image: Array, result: Array, backend: ModuleType) -> None:
-    for number, each in enumerate(chain, 1):
-        target = result if number == len(chain) else np.empty_like(result)
+    for each in chain:
+        target = result if each is chain[-1] else np.empty_like(result)
         run_filter(each, image, target, backend)
         image = target
 
