@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays.devices import Cost, dispatch
-from .._arrays.kinds import is_raised, library_of, like, to_backend
+from .._arrays.kinds import is_raised, library_of, like, native, to_backend
 from .._base.bits import divide, unsigned
 from .._base.jit import jitable
 from .._base.scalars import cast
@@ -27,7 +27,7 @@ class Table(NamedTuple):
 
 def sum_boxes(table: Array, boxes: np.ndarray, spatial: tuple[int, ...], device: str) -> Array:
     """For checked boxes, and a table in memory."""
-    if table.dtype == np.float16:
+    if native(table.dtype) == np.float16:
         table = table.astype(np.float32)
     others = [axis for axis in range(table.ndim) if axis not in spatial]
     shape, wide = (len(boxes), *(table.shape[axis] for axis in others)), f"{table.dtype.kind}8"

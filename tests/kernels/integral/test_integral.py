@@ -108,3 +108,8 @@ def test_more_than_2_to_the_31_pixels(device):
     assert (table.dtype, table[-1, -1], table[-1, 0]) == (np.uint32, mask.size, len(mask))
     [corner] = cc.crop(table, [[*np.subtract(mask.shape, 1), *mask.shape]], device=device)
     assert corner.tolist() == [[mask.size]]
+
+
+def test_box_sum_of_a_big_endian_float16_table(device):
+    table = np.array([[1, 3], [4, 10]], ">f2")
+    assert cc.box_sum(table, [[0, 1, 2, 2]], device=device).tolist() == [6]
