@@ -27,6 +27,13 @@ def test_the_wheel_holds_all_the_source_and_nothing_else(tmp_path):
     assert packed == source | {"napari_cc_manifest/napari.yaml"}
 
 
+def test_the_plugin_names_no_module_inside_the_kernels():
+    """import-linter cannot tell the functions `label`, `measure` and `crop` from their modules."""
+    sources = {path: path.read_text("utf-8") for path in (ROOT / "napari_cc").rglob("*.py")}
+    assert len(sources) > 50
+    assert [path for path, text in sources.items() if "napari_cc_kernels." in text] == []
+
+
 def test_scripts_load_neither_napari_nor_qt_nor_cuda():
     script = "import sys, napari_cc as cc; cc.analyze([[0, 1]]); print(*sys.modules)"
     loaded = set(python("-c", script).split())

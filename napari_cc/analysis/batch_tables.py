@@ -8,9 +8,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from napari_cc_kernels import MEASUREMENTS
+
 from ..io.table_writer import append_rows, write_table
 from .pixel_grid import PixelGrid
 
+#: Columns whose first number is that of an axis. After a plain intensity, it is a channel's.
+_PER_AXIS = [name for name, each in MEASUREMENTS.items() if each.power or not each.needs_intensity]
+_BY_AXIS = re.compile(rf"^(frame|{'|'.join(_PER_AXIS)})-(\d)")
 #: Whole numbers stay whole where another image lacks their column.
 _NULLABLE = {"int64": "Int64", "uint64": "UInt64"}
 
@@ -70,8 +75,7 @@ def _renumbered(rows: pd.DataFrame, own: AxisLetters, shared: AxisLetters) -> pd
         is_stop, number = divmod(int(match[2]), len(own.space))
         return f"{match[1]}-{place(own.space, shared.space, number) + is_stop * len(shared.space)}"
 
-    pattern = re.compile(r"^(frame|bbox|centroid|centroid_weighted)-(\d)")
-    return rows.rename(columns=lambda name: pattern.sub(renumbered, name))
+    return rows.rename(columns=lambda name: _BY_AXIS.sub(renumbered, name))
 
 
 def _in_order(tables: Iterable[Iterable[str]]) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_cc_kernels import (
     DEVICES,
-    PROPERTIES,
+    MEASUREMENTS,
     as_tuple,
     axis_numbers,
     choice,
@@ -143,8 +143,8 @@ def unit(name: str, value: Any) -> str:
 
 
 def properties(name: str, value: Any) -> tuple[str, ...]:
-    """In the order of the table's columns."""
-    return tuple(filter(property_names(value).__contains__, PROPERTIES))
+    """In the order of the table's columns, and without "label", which it always has."""
+    return tuple(filter(property_names(value).__contains__, MEASUREMENTS))
 
 
 def device(name: str, value: Any) -> str:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_cc_kernels import SHAPES, Stats, accept, is_lazy, to_host
+from napari_cc_kernels import MEASUREMENTS, Stats, accept, is_lazy, to_host
 
 from ..io.atomic import replacing_files
 from ..io.reader import MOST_LOADED
@@ -87,13 +87,13 @@ def exporting(
     yield Progress(f"Saving {paths.table.name}", 0.5)
     write_labels(result, paths.labels)
     if painted:
-        shapes = SHAPES.keys() & recipe.properties
+        shapes = [name for name in recipe.properties if not MEASUREMENTS[name].needs_intensity]
         geometry: dict[str, Any] = {
             "axes": grid.axes,
             "spacing": grid.spacing,
             "unit": recipe.unit,
         }
-        Recipe(segmented=True, properties=[*shapes], **geometry).save(paths.labels_recipe)
+        Recipe(segmented=True, properties=shapes, **geometry).save(paths.labels_recipe)
         recipe = recipe.replace(deleted=(), deleted_from=None)  # picked among the painted objects
     else:
         paths.labels_recipe.unlink(missing_ok=True)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from napari_cc_kernels import MEASUREMENTS
+
 from ..io.image_file import ImageFile
 from ..io.scene import UNNAMED
 from ..io.units import length_symbol
@@ -22,14 +24,12 @@ def with_own_channels(recipe: Recipe, image: ImageFile) -> Recipe:
     rest = [name for name in names if name not in listed]
     if not (rest and {*listed} & {*names}):
         return recipe
-    is_asked = any(name.startswith("intensity") for name in recipe.properties)
-    statistics = (
-        () if is_asked else (f"intensity_{n}" for n in ("mean", "min", "max", "sum", "std"))
-    )
+    statistics = [name for name in MEASUREMENTS if name.startswith("intensity_")]
+    is_asked = not {*statistics}.isdisjoint(recipe.properties)
     return recipe.replace(
         channel=rest[0] if recipe.channel is None else recipe.channel,
         intensity_layers=[name for name in listed if name not in names],
-        properties=[*recipe.properties, *statistics],
+        properties=[*recipe.properties, *([] if is_asked else statistics)],
     )
 
 

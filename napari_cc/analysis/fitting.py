@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from napari_cc_kernels import SHAPES, as_tuple, connectivity_steps, per_axis, spatial_axes
+from napari_cc_kernels import MEASUREMENTS, as_tuple, connectivity_steps, per_axis, spatial_axes
 
 from ..io.image_file import ImageFile
 from ..io.scene import UNNAMED
@@ -188,5 +188,5 @@ def _for_dimensions(recipe: Recipe, before: int, now: int) -> dict[str, Any]:
     steps = connectivity_steps(recipe.connectivity, before)
     return {
         "connectivity": None if steps >= min(before, now) else steps,
-        "properties": [name for name in recipe.properties if now in SHAPES.get(name, [now])],
+        "properties": [name for name in recipe.properties if now in MEASUREMENTS[name].ndims],
     }

@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_cc_kernels import (
     DEFAULTS,
-    NEED_INTENSITY,
+    MEASUREMENTS,
     Array,
     accept,
     chosen_properties,
@@ -134,8 +134,8 @@ class Analysis:
 
     @property
     def _measures_source(self) -> bool:
-        is_asked = bool(self.others) or not {*self.recipe.properties}.isdisjoint(NEED_INTENSITY)
-        return is_asked and self._has_intensities
+        is_asked = any(MEASUREMENTS[name].needs_intensity for name in self.recipe.properties)
+        return (is_asked or bool(self.others)) and self._has_intensities
 
     @property
     def is_thresholded(self) -> bool:

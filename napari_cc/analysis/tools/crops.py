@@ -18,7 +18,7 @@ from napari_cc_kernels import (
     accept,
     all_to_host,
     crop,
-    cut,
+    extract,
     is_lazy,
     measure,
     objects_in,
@@ -176,7 +176,7 @@ def _cut_objects(
     owners = labels if settings.mask else None
     selection = objects_in(table, image.shape, shared, spatial, margins, owners)
     sampling = sampling_for(image, len(axes), settings.size, settings.method_for(source), 0, None)
-    crops = cut(image, selection, sampling, settings.device)
+    crops = extract(image, selection, sampling, settings.device)
     return all_to_host(crops) if settings.size is None else to_host(crops)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import napari_cc_kernels as kernels
 from napari_cc_kernels import (
     Array,
-    Demand,
+    Cost,
     Surroundings,
     accept,
     dispatch,
@@ -59,7 +59,7 @@ def compute(operation: Callable[..., Array], sources: Sequence[Source], device: 
         ]
         return to_host(operation(*moved))
 
-    return dispatch(work, largest, device, Demand("Masking", largest.nbytes, 3 * largest.size, 0))
+    return dispatch(work, largest, device, Cost("Masking", largest.nbytes, 3 * largest.size, 0))
 
 
 def compare(image: Array, relation: str, value: float) -> Array:

@@ -8,20 +8,13 @@ from napari.components import ViewerModel
 from napari.layers import Image, Layer
 from qtpy.QtWidgets import QGridLayout
 
-from napari_cc_kernels import NEED_INTENSITY, SHAPES
+from napari_cc_kernels import DEFAULTS, MEASUREMENTS
 
 from ...analysis.recipe import Recipe
 from ...layers.grids import grid_difference
 from ...layers.results import is_display_only
 from ..parts.forms import clear, column
 from .pixel_size import PixelSizeControl
-
-_TITLES = {
-    "centroid_weighted": "weighted centroid",
-    "equivalent_diameter_area": "equivalent diameter",
-    "axis_major_length": "major axis",
-    "axis_minor_length": "minor axis",
-}
 
 
 class MeasureTab(Container):
@@ -31,8 +24,9 @@ class MeasureTab(Container):
         self._has_intensities = True
         self.pixel_size = PixelSizeControl(self._changed)
         self.properties = {
-            name: CheckBox(text=_TITLES.get(name, name.replace("_", " ")))
-            for name in (*NEED_INTENSITY, *SHAPES)
+            name: CheckBox(text=each.title, tooltip=each.help)
+            for name, each in MEASUREMENTS.items()
+            if name not in DEFAULTS
         }
         self._others_title = Label(value="Also measure the intensity in:")
         self._others_box = column()
@@ -80,8 +74,12 @@ class MeasureTab(Container):
 
     def _offered(self) -> list[str]:
         has_intensity = self._has_intensities or self.chosen_layers()
-        shapes = [name for name, ndims in SHAPES.items() if self.pixel_size.ndim in ndims]
-        return [*NEED_INTENSITY, *shapes] if has_intensity else shapes
+        return [
+            name
+            for name in self.properties
+            if self.pixel_size.ndim in MEASUREMENTS[name].ndims
+            if has_intensity or not MEASUREMENTS[name].needs_intensity
+        ]
 
     def _offer_layers(self) -> None:
         source, earlier = self._layer, self.others
