@@ -15,7 +15,6 @@ import contextlib
 import operator
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -38,17 +37,13 @@ _CHEAPER = 6
 _MOST_THREADS = 256
 #: Before sleeping, try a lock for about 0.1 ms. By then the next step of a call has usually come.
 _TRIES = 2000
-#: A job of fewer nanoseconds than this repays waking the workers only as one of a quick series.
-_SHORT, _QUICK_SERIES = 200_000, 2_000_000
 
-_LET_SLEEP, _BUSY, _FUNCTION, _ARGUMENTS, _TASKS = range(5)
-_UNTAKEN, _UNFINISHED, _FAILED, _FINISHED, _SLOTS = range(5, 10)
+_BUSY, _FUNCTION, _ARGUMENTS, _TASKS, _UNTAKEN, _UNFINISHED, _FAILED, _FINISHED, _SLOTS = range(9)
 #: In a worker's slot: whether it waits, the lock that wakes it, and whether Python has work for it.
 _IDLE, _WAKE, _RECALLED, _SLOT = range(4)
 
 _threads = usable_cores()
 _alone: ContextVar[bool] = ContextVar("alone", default=False)
-_last_job = 0
 _state: Array
 _pools: list[Array]  # views of the state, for 1, 2, ... threads
 _python_jobs: deque[Callable[[], None]]
@@ -110,16 +105,8 @@ def split(length: int, parts: int) -> list[tuple[int, int]]:
 
 
 def pool_for(nanoseconds: float) -> Array:
-    """As many threads as a compiled job of about this length repays.
-
-    Timing may keep workers out, but not change their number, which sets the order of float sums.
-    """
-    global _last_job
+    """As many threads as a compiled job of about this length repays."""
     threads = threads_for(nanoseconds * _CHEAPER)
-    if threads == 1:
-        return _pools[0]
-    before, _last_job = _last_job, time.perf_counter_ns()
-    _state[_LET_SLEEP] = nanoseconds < _SHORT and _last_job - before > _QUICK_SERIES
     return _pools[threads - 1] if threads <= len(_pools) else _grown(threads)
 
 
@@ -152,7 +139,7 @@ def parallel_kernel(task: Callable[..., None]) -> Callable[..., None]:
 
 @jitable
 def _run(pool: Array, function: int, arguments: int, tasks: int) -> bool:
-    if tasks <= 1 or len(pool) <= _SLOTS or pool[_LET_SLEEP] or exchange(pool, _BUSY, 1):
+    if tasks <= 1 or len(pool) <= _SLOTS or exchange(pool, _BUSY, 1):
         succeeded = True
         for number in range(tasks):
             succeeded &= call_job(function, number, arguments)

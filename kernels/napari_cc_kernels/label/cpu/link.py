@@ -72,10 +72,7 @@ def _link_band(
             if other.back and (strip - other.back < start) == seam:
                 fresh = not seam and which == nearest_neighbour(z)
                 if by_value is None:
-                    if runs.width <= 64:  # the same call, but with a constant that removes a loop
-                        _link_masks(runs, 1, parent, strip, other, fresh)
-                    else:
-                        _link_masks(runs, (runs.width + 63) >> 6, parent, strip, other, fresh)
+                    _link_masks(runs, parent, strip, other, fresh)
                 else:
                     bridged = other.bridged and (strip - runs.strips < start) == seam
                     own = (by_value[0], by_value[1][task])
@@ -97,15 +94,13 @@ def _merged(rows: tuple[Array, Array], at: int) -> Word:
 
 
 @jitable
-def _link_masks(
-    runs: Runs, words: int, parent: Array, strip: int, other: Neighbour, fresh: bool
-) -> None:
+def _link_masks(runs: Runs, parent: Array, strip: int, other: Neighbour, fresh: bool) -> None:
     """Unite the touching runs of two strips. `fresh` says that `strip`'s have no parents yet."""
     here = Counter(NONE, runs.first[unsigned(strip)] - 1)
     there = Counter(NONE, runs.first[unsigned(strip - other.back)] - 1)
     our_rows, their_rows = _facing(runs, other.y_step), _facing(runs, -other.y_step)
     a = b = mask_span(NONE, NONE)
-    bridge = NONE
+    bridge, words = NONE, (runs.width + 63) >> 6
     for ours in range(strip * words, (strip + 1) * words):
         theirs = ours - other.back * words
         here = _advance(here, runs.starts[unsigned(ours)])

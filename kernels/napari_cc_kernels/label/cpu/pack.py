@@ -152,17 +152,9 @@ def _pack_mask(pixels: Pixels, runs: Runs, seen: Array) -> bool:
 
 @jitable
 def _pack_mask_band(band: int, pixels: Pixels, runs: Runs, seen: Array) -> None:
-    if runs.width <= 64:  # the same call, but with a constant that removes a loop from each row
-        _pack_strips(band, pixels, runs, seen, 1)
-    else:
-        _pack_strips(band, pixels, runs, seen, (runs.width + 63) >> 6)
-
-
-@jitable
-def _pack_strips(band: int, pixels: Pixels, runs: Runs, seen: Array, words: int) -> None:
     """Pack a band and count each strip's runs."""
     (start, stop), by_value, width = band_at(runs, band), len(seen) > 0, runs.width
-    sample = pixels.values.dtype.type(0)
+    sample, words = pixels.values.dtype.type(0), (width + 63) >> 6
     for strip in range(start, stop):
         row, rows = rows_of(runs, strip)
         at = unsigned(strip * words)
