@@ -64,10 +64,11 @@ def fill_holes(
 def _filled(max_area: float | None, source: Any) -> Any:
     gaps, dtype = source.components(Adjacency(1, background=True)), native(source.image.dtype)
     is_hole = _enclosed(gaps, source.layout.spatial, max_area)
+    if not is_hole.any():
+        return gaps.fill(None)
     if dtype.kind == "b":
         return gaps.fill(is_hole)
-    bits = unsigned_like(dtype)
-    only_value = source.mask_value() if is_hole.any() else 0
+    bits, only_value = unsigned_like(dtype), source.mask_value()
     if only_value is not None:
         return gaps.fill((is_hole * bits.type(only_value)).view(dtype))
     values = np.empty_like(is_hole, bits)

@@ -80,7 +80,8 @@ class ChunkedObjects:
     def paint(self, values: np.ndarray) -> SecondPass:
         return partial(_second_pass, self.finder, Objects.paint, values[self.owners], self._edges)
 
-    def fill(self, values: np.ndarray) -> SecondPass:
+    def fill(self, values: np.ndarray | None) -> SecondPass:
+        values = np.zeros(self.total, bool) if values is None else values
         return partial(_second_pass, self.finder, Objects.fill, values[self.owners], self._edges)
 
 

@@ -15,6 +15,8 @@ from .._arrays.axes import Layout
 from .._arrays.devices import Cost
 from .._arrays.kinds import elementwise, is_readable, to_backend
 from .._base import memory
+from .._base.bits import unsigned
+from .._base.jit import jitable
 from .._base.pixels import as_pixels, unsigned_like
 from .._base.types import Array
 from . import cpu
@@ -51,7 +53,8 @@ class Objects:
     def require(self, bytes_each: int, *, paints: bool = True) -> None:
         """Refuse unless the host has so many bytes for each object, and for any label image."""
         size = bytes_each * self.total + 4 * self.flat.size * (paints and not self.backend.ON_GPU)
-        memory.require(size, f"Holding the {self.total:,} objects of", self.layout.shape)
+        if size > memory.ALWAYS_FITS:
+            memory.require(size, f"Holding the {self.total:,} objects of", self.layout.shape)
 
     def accumulate(self, fields: Fields) -> Array:
         """The table that `fields` describes."""
@@ -65,25 +68,29 @@ class Objects:
         """An image like the input, in which each object has its value and all else is 0."""
         return self.layout.unflatten(self._painted(values), self.image)
 
-    def fill(self, values: Array) -> Array:
-        """The input, with each of these gaps in it set to its value, unless that is 0."""
-        if not values.any():
-            memory.require(
-                self.flat.nbytes * (not self.backend.ON_GPU), "Copying", self.layout.shape
-            )
+    def fill(self, values: Array | None) -> Array:
+        """The input, with each of these gaps in it set to its value if that is given and not 0."""
+        if values is None:
+            size = 0 if self.backend.ON_GPU else self.flat.nbytes
+            memory.require(size, "Copying", self.layout.shape)
             return self.layout.unflatten(self.flat.copy(), self.image)
-        result, kind = self._painted(values), self.flat.dtype.kind
-        merge: Any = {"b": np.logical_or, "f": _over}.get(kind, np.bitwise_or)
-        return self.layout.unflatten(elementwise(merge, result, result, self.flat), self.image)
+        result, bits = self._painted(values), unsigned_like(values.dtype)
+        if values.dtype.kind == "b":
+            elementwise(np.logical_or, result, result, self.flat)
+        else:
+            arguments = (result.view(bits), self.flat.view(bits))
+            self.backend.for_each(copy_where_zero, len(result), arguments, 0.1 * bits.itemsize)
+        return self.layout.unflatten(result, self.image)
 
     def _painted(self, values: Array) -> Array:
         bits = to_backend(values.view(unsigned_like(values.dtype)), self.backend)
         return self.numbered(bits.dtype, bits).view(values.dtype)
 
 
-def _over(painted: Array, image: Array) -> Array:
-    """Floats cannot be merged bit by bit, since a gap may hold NaN."""
-    return np.where(painted != 0, painted, image)
+@jitable
+def copy_where_zero(at: int, target: Array, source: Array) -> None:
+    painted, original = target[unsigned(at)], source[unsigned(at)]
+    target[unsigned(at)] = painted if painted else original
 
 
 @cache

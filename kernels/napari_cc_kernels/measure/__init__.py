@@ -79,7 +79,7 @@ def measure(
 
     def work(backend: ModuleType) -> Stats:
         objects = objects_by_id(labels, layout, backend)
-        objects.require(request.bytes_per_object, paints=False)
+        objects.require(request.bytes_per_object(fields), paints=False)
         table = to_host(objects.accumulate(fields))
         sums = request.sums(fields, table, objects=objects, labels=objects.flat)
         return table_of(request, sums, objects.ids, objects.frames)
@@ -134,7 +134,7 @@ def label_with_stats(
         if image.size == 0:
             return no_labels(image, plan), no_objects(request)[0]
         objects = components(image, layout, plan.adjacency, backend)
-        objects.require(request.bytes_per_object)
+        objects.require(request.bytes_per_object(fields))
         table = to_host(objects.accumulate(fields))
         ids = None if plan.compact else plan.ids(table[fields.first])
         labels = paint_labels(objects, plan, ids)  # a GPU paints while the table is made

@@ -83,15 +83,15 @@ def _first_pass(
     labels: da.Array, request: Request, needed: list[tuple[Any, ...]], device: str
 ) -> tuple[ChunkedLabels, list[_Block]]:
     layout, halo = request.layout, max((key[0].halo for key in needed), default=0)
-    finder = Finder(objects_by_id, layout.spatial, device)
+    finder, fields = Finder(objects_by_id, layout.spatial, device), all_fields(len(layout.thick))
     images = [in_chunks(image, labels.chunks) for image in request.images.values()]
     without_images = request._replace(images=dict.fromkeys(request.images))
     measure = partial(_measure_block, without_images, needed, finder)
     reach = dict.fromkeys(layout.spatial, halo) if halo else None
     blocks = gather_chunks(measure, labels, *images, reach=reach)
     tables, ids = [block.table for block in blocks], np.concatenate([block.ids for block in blocks])
-    require_merging(tables, layout, len(ids) * request.bytes_per_object // 4)
-    first = np.concatenate([table[all_fields(len(layout.thick)).first] for table in tables])
+    require_merging(tables, layout, len(ids) * request.bytes_per_object(fields) // 4)
+    first = np.concatenate([table[fields.first] for table in tables])
     frames = first // math.prod(layout.grid[1:])
     order, is_new = np.lexsort((ids, frames)), np.ones(len(ids), bool)
     is_new[1:] = (np.diff(ids[order]) != 0) | (np.diff(frames[order]) != 0)
@@ -117,7 +117,7 @@ def _measure_block(
     def work(pieces: Any) -> _Block:
         layout, fields = pieces.layout, all_fields(len(pieces.layout.thick))
         own = request._replace(layout=layout, images=dict(zip(request.images, images, strict=True)))
-        pieces.require(own.bytes_per_object + 8 * 2 * fields.rows)
+        pieces.require(own.bytes_per_object(fields) + 8 * 2 * fields.rows)
         table = to_host(pieces.accumulate(fields))
         placed = placed_table(table, layout, around.outer, whole)
         labels = pieces.flat if core is block else layout.flatten(block, pieces.backend)

@@ -85,22 +85,21 @@ class Request(NamedTuple):
 
     def fields(self, *, first: bool = False) -> Fields:
         """The accumulators that it needs, with each object's `first` pixel if asked."""
-        layout, grid = self.layout, self.layout.grid
-        names = self.properties if self.is_basic else _BASIC
+        layout, grid, is_basic = self.layout, self.layout.grid, self.is_basic
+        names = self.properties if is_basic else _BASIC
         centroid = "centroid" in names
         if centroid and grid.depth * grid.height * grid.width * max(grid[1:]) >= 2**64:
             raise ValueError(
                 f"properties cannot include 'centroid' for frames of shape "
                 f"{layout.lengths(layout.spatial)}: the sums would not fit in 64 bits"
             )
-        area, box, first = centroid or "area" in names, "bbox" in names, first or not self.is_basic
+        area, box, first = centroid or "area" in names, "bbox" in names, first or not is_basic
         return choose_fields(len(layout.thick), area=area, moment=centroid, first=first, box=box)
 
-    @property
-    def bytes_per_object(self) -> int:
+    def bytes_per_object(self, fields: Fields) -> int:
         """The most that making the table takes, roughly."""
         ndim, shape = len(self.layout.spatial), self.layout.shape
-        numbers = 3 + self.fields(first=True).rows + len(self.layout.framing)
+        numbers = 4 + fields.rows + len(self.layout.framing)
         if not self.is_basic:
             derived = len(self.properties - _BASIC - _INTENSITIES) + ndim
             channels = sum(math.prod(image.shape[len(shape) :]) for image in self.images.values())

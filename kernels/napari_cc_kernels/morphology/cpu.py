@@ -1,6 +1,6 @@
 """Minimum filters on the CPU: each thread gathers a tile, runs the program on it, and writes it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,9 @@ WORTH_PACKING = 0
 WORTH_SLABS = 2**20
 _WORD = np.dtype(np.uint64)
 
-_Job = tuple[Array, Schedule, Coding]
+#: Constants, stages, taps, the number of tiles, a `Tiling` and a `Coding`. Numba takes much longer
+#: to check the type of a named tuple, which would be a good part of a call on a megapixel.
+_Job = tuple[Array, Array, Array, int, tuple[Any, ...], tuple[Any, ...]]
 
 
 class _Reading(NamedTuple):
@@ -72,7 +74,15 @@ def _plan(
     threads = threads_of(pool_for(cost))
     plan = _schedule(sweep, cell.itemsize, per_cell, threads)
     buffers = (min(threads, plan.tiles), plan.cells + _LINE)
-    return (read_only(sweep.constants), plan, sweep.coding), cost, buffers, cell
+    job = (
+        read_only(sweep.constants),
+        plan.stages,
+        plan.taps,
+        plan.tiles,
+        (*plan.tiling,),
+        (*sweep.coding,),
+    )
+    return job, cost, buffers, cell
 
 
 def _schedule(sweep: Sweep, cell_bytes: int, per_cell: int, threads: int) -> Schedule:
@@ -102,11 +112,10 @@ def _filter(
 def _filter_tiles(
     part: int, image: Array, result: Array, job: _Job, mask: Mask | None, buffers: Array
 ) -> None:
-    constants, plan, coding = job
+    (constants, stages, taps, tiles), tiling, coding = job[:4], Tiling(*job[4]), Coding(*job[5])
     scratch = buffers[part]
     scratch = scratch[-signed(scratch.ctypes.data) % _LINE // scratch.itemsize :]
-    tiling, stages, taps = plan.tiling, plan.stages, plan.taps
-    for index in range(*part_of(plan.tiles, part, len(buffers))):
+    for index in range(*part_of(tiles, part, len(buffers))):
         tile = tile_at(tiling, index)
         first_outside = constants[tile.frame if len(constants) > 1 else 0, 0]
         reading = _Reading(image, constants, coding, first_outside)

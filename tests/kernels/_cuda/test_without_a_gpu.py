@@ -71,7 +71,7 @@ def test_every_kernel_passes_simulated_and_compiles_to_ptx_that_takes_what_we_pa
     source = "".join(map(inspect.getsource, modules))
     for_items = re.findall(r"@jitable\ndef ([a-z]\w+)\(\s*(?:at: int|run: Run)", source)
     assert {re.sub("^(each|reduce)_", "", name) for _, name in kernels} >= set(for_items)
-    assert len(for_items) >= 16
+    assert len(for_items) >= 17
     for key, (_, arguments) in launches.items():
         ptx, _ = cuda.compile_ptx(kernels[key[:2]].function, signature_of(arguments), cc=OLDEST_GPU)
         declared = re.findall(r"\.param \.[a-z](\d+)", ptx[ptx.index(".entry") :].split("{")[0])
