@@ -60,11 +60,13 @@ def _in_a_window(image: np.ndarray, prepare: Callable[[Any], Callable[[], Timing
 
 def _ours(viewer: Any) -> Callable[[], Timing]:
     _, panel = viewer.window.add_plugin_dock_widget("napari-cc", "Analyze Objects")
+    for name in ("intensity_mean", "equivalent_diameter_area", "perimeter"):
+        panel.measure.properties[name].value = True
     return lambda: _timed(panel.run, lambda: panel.runner.worker.busy)
 
 
 def _theirs(viewer: Any) -> Callable[[], Timing]:
-    """Its three widgets in turn, with the columns that our panel opens on."""
+    """Its three widgets in turn, with the same columns."""
     names = ("threshold", "label", "regionprops")
     threshold, label, measure = widgets = [
         getattr(library(f"napari_skimage.skimage_{name}_widget"), f"{name}_widget")()

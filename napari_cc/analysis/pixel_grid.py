@@ -145,7 +145,8 @@ def chosen_axes(source: Source, recipe: Recipe) -> tuple[int, ...]:
         return spatial_axes(recipe.axes, ndim)
     channel_axis = None if recipe.channel_axis is None else recipe.channel_axis % ndim
     offered = range(ndim) if source.axes is None else source.axes
-    axes = without_thin([axis for axis in offered if axis != channel_axis], source.shape)
+    axes = tuple(axis for axis in offered if axis != channel_axis)
+    axes = without_thin(axes, source.shape) if len(axes) <= 3 or source.axes else axes
     if source.axes is not None and len(axes) < min(ndim, 2):
         raise ValueError(
             "axes is needed: by its axis labels and units, this layer has fewer than two spatial "

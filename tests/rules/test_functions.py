@@ -5,6 +5,7 @@ import multiprocessing
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -27,7 +28,7 @@ IMAGE = np.array(
     "i4",
 )
 LARGER = np.tile(IMAGE, (9, 11))
-NO_IMAGE = {"footprint", "get_threads", "set_threads", "release_memory", "write_ome_zarr"}
+NO_IMAGE = {"read", "footprint", "get_threads", "set_threads", "release_memory", "write_ome_zarr"}
 WITH_AXES = [name for name in CALLS if name != "keep_labels"]
 
 
@@ -243,6 +244,7 @@ GOOD = {
     "write_ome_zarr": {"array": IMAGE, "path": "never written"},
     "crop": {"image": IMAGE[None], "boxes": [[0, 0, 1, 1]], "box_index": [0]},
     "analyze": {"source": IMAGE},
+    "read": {"path": Path(__file__).parents[1] / "io/labels-0.1/plain.tif"},
     "measure": {"labels": IMAGE, "spacing": 1},
 }
 
@@ -253,7 +255,7 @@ GOOD = {
     [pair for name in [*CALLS, *sorted(NO_IMAGE)] for pair in arguments_of(name)],
 )
 def test_a_bad_argument_is_named_before_any_work(name, argument, wrong, monkeypatch, tmp_path):
-    if (argument, wrong) == ("path", "a b"):
+    if wrong == "a b" and argument in ("path", "source"):
         pytest.skip("a good path")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(devices.memory, "require", lambda *_, **__: None)
