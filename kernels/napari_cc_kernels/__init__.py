@@ -65,11 +65,6 @@ if TYPE_CHECKING:
 
 _NEED_DASK = {"gather_chunks", "in_chunks", "lazily", "map_chunks", "sum_chunks"}
 _NEED_DASK |= {"compute_first_chunk", "watching"}
-PROPERTIES = ("label", *MEASUREMENTS)
-Demand = Cost
-cut = extract
-NEED_INTENSITY = tuple(name for name, each in MEASUREMENTS.items() if each.needs_intensity)
-SHAPES = {n: m.ndims for n, m in MEASUREMENTS.items() if n not in DEFAULTS + NEED_INTENSITY}
 
 
 def __getattr__(name: str) -> Any:
