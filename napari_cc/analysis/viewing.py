@@ -13,7 +13,7 @@ _MOST_IN_MEMORY, _COARSEST_PLANE = 2**24, 2**22
 
 
 def viewable(array: Array, rgb: bool = False) -> Array:
-    """On the host, or else lazy with its first passes made. Huge lazy planes become a list of levels."""
+    """On the host, or else lazy with its first passes made. Huge lazy planes get levels."""
     if not is_lazy(array):
         return to_host(array)
     levels = [array]
