@@ -57,7 +57,8 @@ def install_python_packages(extra: str) -> None:
     uv = find_uv()
     os.environ.pop("PYENV_VERSION", None)  # so that pyenv's shims follow .python-version too
     run(uv, "venv", "--quiet", "--allow-existing", VENV)
-    run(uv, "pip", "install", "--python", VENV, "--only-binary=:all:", "--editable", f".[{extra}]")
+    options = ["--python", VENV, "--only-binary=:all:", "--compile-bytecode"]
+    run(uv, "pip", "install", *options, "--editable", f".[{extra}]")
 
 
 def install_system_packages(programs: dict[str, str]) -> None:
