@@ -33,6 +33,10 @@ _DAMAGE = re.compile(
 )
 
 
+class TooManyAxesError(ValueError):
+    """The file is sound, and its array can still be analysed with `axes`."""
+
+
 def read(path: str | os.PathLike[str], *, scene: int | str | None = None) -> ImageFile:
     """Read an image with its axes, pixel size and channel names.
 
@@ -81,7 +85,7 @@ def read_scene(path: Path, scene: int | str, *, lazy: bool = False) -> ImageFile
         else:
             data = _lazy(_OnDemand(path.absolute(), number, pixels))[region]
             levels = list(map(_lazy, found.levels))
-        return _tidied(found, [data, *levels], path, names, number)
+    return _tidied(found, [data, *levels], path, names, number)
 
 
 def scene_names(path: Path) -> tuple[str, ...]:
@@ -195,7 +199,9 @@ def _tidied(
     data, *coarser = (each.transpose(dropped + kept)[(0,) * len(dropped)] for each in levels)
     axes = "".join(scene.axes[axis] for axis in kept)
     if sum(letter in f"TCZ{UNNAMED}" for letter in axes) > 3:
-        raise UnreadableError(f"its shape {shape} has more axes than time, channel, z, y and x")
+        raise TooManyAxesError(
+            f"Cannot read {path}: its shape {shape} has more axes than time, channel, z, y and x"
+        )
     count = data.shape[axes.index("C")] if "C" in axes else 1
     named = scene.channels and len(scene.channels) == count and any(scene.channels)
     channels = _distinct(scene.channels or ()) if named else None

@@ -15,7 +15,7 @@ from napari_cc_kernels import Array
 
 from ..io.image_file import ImageFile
 from ..io.kind import judged_kind
-from ..io.reader import images_in, is_folder, read_scene
+from ..io.reader import TooManyAxesError, images_in, is_folder, read_scene
 from ..io.scene import UNNAMED
 from .napari_internals import was_painted
 
@@ -126,6 +126,8 @@ def _looked_up(layer: Layer) -> Origin | str | None:
     try:
         image = read_scene(images_in(path)[0] if is_folder(path) else path, scene, lazy=True)
         return _matched(layer, image)
+    except TooManyAxesError:
+        return None
     except (OSError, ValueError) as error:
         return str(error) if _is_builtin(layer) and path.is_file() else None
 

@@ -202,6 +202,14 @@ def test_labels_keep_their_ids_unless_the_recipe_overrules(tmp_path, capsys, dty
         assert cc.analyze(tmp_path / "a.tif", recipe).table["area"].tolist() == areas
 
 
+def test_a_file_with_too_many_axes_can_still_be_analysed_as_a_layer(tmp_path):
+    np.save(tmp_path / "a.npy", np.broadcast_to(GREY, (2, 2, 2, 2, *GREY.shape)))
+    with pytest.raises(ValueError, match="more axes than time, channel, z, y and x"):
+        cc.read(tmp_path / "a.npy")
+    [layer] = ViewerModel().open(tmp_path / "a.npy")
+    assert cc.analyze(layer, cc.Recipe(axes=(-2, -1))).table.n_rows == 48
+
+
 def test_dark_objects_in_a_mask(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", ~MASK * np.uint8(255))
     assert cc.analyze(tmp_path / "a.tif", cc.Recipe(dark=True)).table == cc.analyze(MASK).table
