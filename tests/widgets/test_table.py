@@ -4,6 +4,7 @@ from qtpy.QtWidgets import QApplication
 
 import napari_cc as cc
 from napari_cc.widgets.parts.table_view import TableView
+from napari_cc_kernels import MEASUREMENTS
 
 
 @pytest.fixture
@@ -47,3 +48,14 @@ def test_copy_takes_the_selected_rows_as_sorted(qtbot, view):
     view.clearSelection()
     view.copy()
     assert len(QApplication.clipboard().text().splitlines()) == 5
+
+
+def test_a_header_explains_its_measurement(qtbot):
+    view = TableView()
+    qtbot.addWidget(view)
+    view.show_table(cc.measure([[1, 1], [1, 1]], properties=["perimeter"], spacing=2, unit="um"))
+    hints = [
+        view.table.headerData(place, Qt.Orientation.Horizontal, Qt.ItemDataRole.ToolTipRole)
+        for place in (1, 2)
+    ]
+    assert hints == [MEASUREMENTS["perimeter"].help] * 2

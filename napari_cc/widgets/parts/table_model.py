@@ -5,23 +5,22 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 
-from napari_cc_kernels import Stats
+from napari_cc_kernels import MEASUREMENTS, Stats
 
 _ROOT = QModelIndex()
 _HINTS = {
     "label": "The object's id in the Labels layer",
     "frame": "Position on an axis that is not spatial",
-    "area": "Number of pixels",
-    "bbox": "Bounding box in pixels: the starts on each spatial axis, then the stops (exclusive)",
-    "centroid": "Centre, on each spatial axis",
-    "equivalent_diameter_area": "Diameter of the disk or ball of the same size",
-    "extent": "The part of its bounding box that the object fills",
-    "eccentricity": "0 for a circle, near 1 for a line",
-    "orientation": "Radians from the first spatial axis to the major axis",
-    "circularity": "4 π area / perimeter². Unreliable for objects a few pixels wide.",
-    "sphericity": "The surface of a ball of the same volume, over the object's",
     "area_fraction": "The part of the frame that the objects cover",
+    **{name: each.help for name, each in MEASUREMENTS.items()},
 }
+
+
+def _hint(column: str) -> str | None:
+    """A calibrated column has that of its twin in pixels, but for a size, which is no count."""
+    name = column.partition("-")[0]
+    twin = name.rpartition("_")[0]
+    return _HINTS.get(name) or (None if twin == "area" else _HINTS.get(twin))
 
 
 class TableModel(QAbstractTableModel):
@@ -84,5 +83,5 @@ class TableModel(QAbstractTableModel):
             return None
         name = self._columns[section][0]
         if role == Qt.ItemDataRole.ToolTipRole:
-            return _HINTS.get(name.split("-")[0])
+            return _hint(name)
         return name if role == Qt.ItemDataRole.DisplayRole else None
