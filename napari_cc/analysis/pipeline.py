@@ -123,7 +123,7 @@ class Analysis:
             return self._source_key
         self._read_others()
         channels = map(Source, self.source.split * self._measures_source)
-        images = [*self.others.items(), *zip(self.source.channels or (), channels, strict=False)]
+        images = [*self.others.items(), *enumerate(channels)]
         sums = [(name, self._shares_memo and checksum(each)) for name, each in images]
         return self._source_key, self.source.channels, sums
 

@@ -118,7 +118,8 @@ def read_stack(paths: Sequence[Path]) -> ImageFile:
     images = [read_scene(path, 0, lazy=lazy) for path in paths]
     for image in images:
         facts = [
-            (each.axes, each.data.shape, each.data.dtype, each.steps) for each in (first, image)
+            (each.axes, each.data.shape, each.data.dtype, each.steps, each.steps_unit)
+            for each in (first, image)
         ]
         if facts[0] != facts[1] or len(image.scenes) > 1 or {*"TCZ"} <= {*image.axes}:
             raise ValueError(

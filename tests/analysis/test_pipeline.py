@@ -194,6 +194,17 @@ def test_a_changed_setting_reruns_only_the_steps_after_it():
     assert steps()[0] == "Smoothing"
 
 
+@pytest.mark.parametrize("names", [None, ("DAPI", "GFP")])
+def test_a_rerun_measures_a_changed_channel_again(names):
+    memo, other = Memo(), np.full_like(COINS, 7)
+    source = Source(COINS, split=(COINS, other), channels=names)
+    recipe = cc.Recipe(channel=0, properties=["intensity_max"])
+    finish(Analysis(source, recipe, memo=memo).result())
+    other[:] = 9
+    rerun = finish(Analysis(source, recipe, memo=memo).result())
+    assert rerun.table == finish(Analysis(source, recipe).result()).table
+
+
 OTHER_VALUES = {
     "segmented": True,
     "axes": (1, 2),

@@ -208,6 +208,13 @@ def test_planes_do_not_say_how_far_apart_they_are(tmp_path):
     assert reader.read_stack([tmp_path / "a.tif"] * 2).spacing is None
 
 
+def test_planes_whose_pixel_sizes_differ_only_in_the_unit_are_not_stacked(tmp_path):
+    for unit in ("um", "nm"):
+        tifffile.imwrite(tmp_path / f"{unit}.tif", PLANE, **imagej("YX", unit=unit))
+    with pytest.raises(ValueError, match="Cannot stack"):
+        reader.read_stack([tmp_path / "um.tif", tmp_path / "nm.tif"])
+
+
 def test_arrays_in_a_group_are_scenes_unless_they_are_levels(tmp_path):
     for folder, names, scenes in [("a", ("cell1", "cell2"), 2), ("b", "01", 1)]:
         group = zarr.create_group(tmp_path / folder)
