@@ -14,8 +14,8 @@ from .source import Source
 
 
 def analysis_of(image: ImageFile, recipe: Recipe, others: Mapping[str, Source]) -> Analysis:
-    recipe = fitted(recipe, Source.of(image), Calibration.of(image, image.axes))
-    return Analysis(Source.of(image), recipe, others)
+    source = Source.of(image)
+    return Analysis(source, fitted(recipe, source, Calibration.of(image, image.axes)), others)
 
 
 def with_own_channels(recipe: Recipe, image: ImageFile) -> Recipe:

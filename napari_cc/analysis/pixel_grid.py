@@ -43,7 +43,8 @@ class PixelGrid(NamedTuple):
             spacing = tuple(steps[axis] for axis in sorted(axes))
         kept = [axis for axis in range(ndim) if axis != channel_axis]
         shape = tuple(source.shape[axis] for axis in kept)
-        letters = "".join(letters_for(source, axes, channel_axis)[axis] for axis in kept)
+        all_letters = letters_for(source, axes, channel_axis)
+        letters = "".join(all_letters[axis] for axis in kept)
         spatial = tuple(map(kept.index, sorted(axes)))
         by_letter = dict(zip((letters[axis] for axis in spatial), spacing or (), strict=False))
         if source.z_step and "Z" in letters and (unit := length_symbol(recipe.unit)):

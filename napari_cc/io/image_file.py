@@ -11,6 +11,12 @@ from .kind import judged_kind
 from .scene import UNNAMED
 
 
+def guessed_axes(stated: str) -> str:
+    """Unnamed axes are taken for z, time and channels, from the innermost outwards."""
+    free = (letter for letter in "ZTC" if letter not in stated)
+    return "".join(next(free) if a == UNNAMED else a for a in stated[::-1])[::-1]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ImageFile:
     """What `read` returns.
@@ -48,9 +54,7 @@ class ImageFile:
 
     @cached_property
     def axes(self) -> str:
-        """Unnamed axes are taken for z, time and channels, from the innermost outwards."""
-        free = (letter for letter in "ZTC" if letter not in self.stated_axes)
-        return "".join(next(free) if a == UNNAMED else a for a in self.stated_axes[::-1])[::-1]
+        return guessed_axes(self.stated_axes)
 
     @property
     def spacing(self) -> tuple[float, ...] | None:

@@ -1,7 +1,6 @@
 """Where a layer lies in the world, and how large its pixels are."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 
 from ..analysis.fitting import Calibration, PixelSize
+from ..io.image_file import guessed_axes
 from ..io.units import length_symbol
 from .origin import origin_of
 from .source import axis_names
@@ -114,7 +114,7 @@ def look_at(
 def calibration_of(layer: Layer) -> Calibration | None:
     """The pixel size in the file of the layer, or of the one that it was made from."""
     if (origin := origin_of(layer)) is not None:
-        return Calibration.of(origin.image, replace(origin.image, stated_axes=origin.axes).axes)
+        return Calibration.of(origin.image, guessed_axes(origin.axes))
     steps, unit, _ = layer.metadata.get(_INHERITED) or ((), "", ())
     return Calibration(steps, unit) if len(steps) == layer.ndim else None
 

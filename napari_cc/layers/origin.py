@@ -13,7 +13,7 @@ from napari.layers import Image, Labels, Layer
 
 from napari_cc_kernels import Array
 
-from ..io.image_file import ImageFile
+from ..io.image_file import ImageFile, guessed_axes
 from ..io.kind import judged_kind
 from ..io.reader import TooManyAxesError, images_in, is_folder, read_scene
 from ..io.scene import UNNAMED
@@ -38,7 +38,7 @@ class Origin:
         """None where the type of the layer says it, because that was the user's choice."""
         pixels = full_resolution(layer)
         if self._judged[0] is not pixels:
-            letters = replace(self.image, stated_axes=self.axes).axes
+            letters = guessed_axes(self.axes)
             self._judged[:] = pixels, self.image.stated_kind or judged_kind(pixels, letters)
         kind = self._judged[1]
         if FILE in layer.metadata:

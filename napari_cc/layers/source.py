@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 from napari.components import ViewerModel
@@ -10,6 +9,7 @@ from napari.layers import Image, Labels, Layer
 from napari.utils import resize_dask_cache
 
 from ..analysis.source import Source
+from ..io.image_file import guessed_axes
 from ..io.scene import POSITION, UNNAMED
 from .origin import full_resolution, origin_of
 
@@ -96,7 +96,7 @@ def spatial_candidates(layer: Layer, viewer: ViewerModel | None = None) -> tuple
         return tuple(layer.metadata[SPATIAL_AXES])
     letters, origin = axis_letters(layer, viewer), origin_of(layer)
     if origin is not None and letters == origin.axes.removesuffix("S"):
-        letters = replace(origin.image, stated_axes=letters).axes  # with `read`'s own guesses
+        letters = guessed_axes(letters)  # as `read` does
     return tuple(axis for axis, letter in enumerate(letters) if letter in f"ZYX{UNNAMED}")
 
 
